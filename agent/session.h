@@ -1,0 +1,81 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "proto/evidence.pb.h"
+#include "proto/task.pb.h"
+
+namespace racehive {
+
+// What instrumented programs may spend on probes and pauses, and the agent on itself.
+struct Budget {
+  // The share of the programs' CPU time that is earned.
+  double share = 0.005;
+  absl::Duration balance = absl::Seconds(1);
+};
+
+struct SessionOptions {
+  // Where to create the control file. Empty: a private file that is removed with the session.
+  std::filesystem::path control_path;
+  // Tasks that ask for more are cut down to this.
+  Steering steering = STEERING_GENTLE;
+  // None: no limit.
+  std::optional<Budget> budget;
+};
+
+// An instrumented executable or library. Its path stays on this machine.
+struct SeenModule {
+  uint64_t build_id = 0;
+  uint64_t module = 0;
+  std::filesystem::path path;
+};
+
+// How a command that the agent started has ended.
+struct CommandExit {
+  pid_t pid = 0;
+  ExitKind kind = EXIT_UNOBSERVED;
+};
+
+// The agent's side of one control file: hands tasks to instrumented processes, keeps them within
+// the budget, and turns what they saw into evidence. Thread-compatible.
+class Session {
+ public:
+  static absl::StatusOr<std::unique_ptr<Session>> Create(const SessionOptions& options);
+  ~Session();
+
+  // The value of RACEHIVE_CONTROL for programs that are to take part.
+  const std::filesystem::path& control_path() const;
+
+  // Replaces the tasks, at most one assignment for each build. Running processes start a new trial.
+  void Assign(std::vector<Assignment> assignments);
+
+  // Samples hot code again, settles the budget and notices processes that came or went. Returns how
+  // soon to call it next.
+  absl::Duration Tick();
+
+  // Every module that has joined so far.
+  std::vector<SeenModule> modules() const;
+
+  // Whether an instrumented process is running.
+  bool busy() const;
+
+  // Takes what has been seen since the last call: one report for each build. With `exit`, the
+  // reports count one execution.
+  std::vector<Evidence> Collect(std::optional<CommandExit> exit = std::nullopt);
+
+  // The budget's balance, to carry over to the next session.
+  absl::Duration balance() const;
+};
+
+// Where the runtime looks when RACEHIVE_CONTROL is not set.
+std::filesystem::path DefaultControlPath();
+
+}  // namespace racehive

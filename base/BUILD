@@ -1,0 +1,31 @@
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "fingerprint",
+    hdrs = ["fingerprint.h"],
+)
+
+cc_library(
+    name = "status_macros",
+    hdrs = ["status_macros.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_library(
+    name = "files",
+    srcs = ["files.cc"],
+    hdrs = ["files.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_test(
+    name = "files_test",
+    size = "small",
+    srcs = ["files_test.cc"],
+    deps = [
+        ":files",
+        "@env//:gtest",
+    ],
+)

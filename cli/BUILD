@@ -1,0 +1,17 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//cli:__subpackages__",
+    "//tests:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_library(
+    name = "command",
+    srcs = ["command.cc"],
+    hdrs = ["command.h"],
+    deps = [
+        "@env//:absl",
+        "@env//:cli11",
+    ],
+)

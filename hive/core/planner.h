@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "hive/core/build_index.h"
+#include "hive/core/verdict.h"
+#include "proto/tally.pb.h"
+#include "proto/task.pb.h"
+
+namespace racehive {
+
+struct PlanRequest {
+  Steering steering = STEERING_GENTLE;
+  // Requests with different seeds get different shares of the work.
+  uint64_t seed = 0;
+  // The most candidates in the assignment, and the most of them that are steered.
+  int max_tasks = 200;
+  int max_steered = 8;
+  // Zero: the limit of the steering level.
+  uint32_t max_pause_micros = 0;
+  // Counts the assignments made from this planner, so that agents who ask at the same moment steer
+  // different candidates.
+  uint64_t turn = 0;
+};
+
+// Decides what each execution should do, from a snapshot of the evidence. Building one walks every
+// candidate; `Plan` costs only what it returns. Immutable, so thread-safe.
+class Planner {
+ public:
+  // `build` must outlive the planner. `tally` need not.
+  Planner(const BuildIndex& build, const BuildTally& tally, const VerdictRules& rules);
+  ~Planner();
+
+  Assignment Plan(const PlanRequest& request) const;
+
+ private:
+  struct Agenda;
+  std::unique_ptr<const Agenda> agenda_;
+};
+
+}  // namespace racehive

@@ -1,0 +1,35 @@
+load("//tools/bazel:proto.bzl", "cc_proto")
+
+package(default_visibility = ["//visibility:public"])
+
+cc_proto(name = "candidates")
+
+cc_proto(name = "task")
+
+cc_proto(name = "symbols")
+
+cc_proto(
+    name = "evidence",
+    imports = [
+        "candidates",
+        "task",
+    ],
+)
+
+cc_proto(
+    name = "tally",
+    imports = [
+        "candidates",
+        "evidence",
+        "task",
+    ],
+)
+
+cc_proto(
+    name = "report",
+    imports = [
+        "candidates",
+        "evidence",
+        "task",
+    ],
+)

@@ -1,0 +1,50 @@
+// The part of a candidates file that the plugin reads. It is searched in place, so that a compile
+// does not pay for the size of the program.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace racehive {
+
+// What the analysis has established about a site, an operation or a function version. The absence
+// of a fact is always the safe reading.
+enum Fact : uint64_t {
+  // Of a site: it serves a candidate.
+  kProbe = 1 << 0,
+  // Of a site: the read of a spin loop.
+  kSpin = 1 << 1,
+  // Of a synchronising operation: unknown code cannot reach its object.
+  kPrivateSync = 1 << 2,
+  // Of an indirect call: every target is defined in an analysed unit.
+  kKnownTargets = 1 << 3,
+  // Of a function version: it was analysed.
+  kAnalysed = 1 << 4,
+  // Of a function version: unknown code does not call it. Modelled callers (thread starts, once,
+  // start-up and exit, `main`) do not count as unknown.
+  kNoUnknownCaller = 1 << 5,
+};
+
+// A view of the bytes of a candidates file, which must outlive it. Thread-safe.
+class ProbeTable {
+ public:
+  // Empty, with `error` set, if the file is damaged or of another version.
+  static std::optional<ProbeTable> Open(std::string_view file, std::string& error);
+
+  uint64_t build_id() const;
+  std::string_view root() const;
+  // The user's library models that the analysis used.
+  std::string_view user_models() const;
+
+  // The `Fact` bits of a site id, an operation id or a function version.
+  uint64_t Facts(uint64_t id) const;
+  // Whether this unit was analysed.
+  bool HasUnit(uint64_t unit) const;
+  // The unit that holds the only definition of an external function. Zero if there is none, or
+  // several.
+  uint64_t DefiningUnit(uint64_t function_id) const;
+};
+
+}  // namespace racehive

@@ -1,0 +1,1 @@
+# Rules shared by the whole tree.

@@ -1,0 +1,7 @@
+"""Empty versions of what Bazel's WORKSPACE suffix calls."""
+
+def rules_java_dependencies():
+    pass
+
+def rules_java_toolchains():
+    pass

@@ -1,0 +1,46 @@
+# Sourced by ./dev. Installs the pinned toolchain in the user's cache folder, and drives Bazel.
+
+cache=${RACEHIVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/racehive}
+
+# Prints the prefix of an environment, installing it first if need be. The prefix holds a hash of
+# the environment's file, so a changed pin changes every compiler command and Bazel rebuilds.
+environment() {
+  local file=$root/tools/toolchain/$1.yml prefix
+  prefix=$cache/$1-$(sha256sum <"$file" | cut -c1-12)
+  if [[ ! -e $prefix/.complete ]]; then
+    command -v micromamba >/dev/null ||
+      fail "micromamba is not on PATH: install it from https://github.com/mamba-org/micromamba-releases"
+    mkdir -p "$cache"
+    (
+      flock 9
+      [[ ! -e $prefix/.complete ]] || exit 0
+      echo "Installing the $1 environment in $prefix" >&2
+      rm -rf "$prefix"
+      micromamba create --quiet --yes --root-prefix "$cache/mamba" --prefix "$prefix" \
+        --file "$file" >&2 && touch "$prefix/.complete"
+    ) 9>"$cache/install.lock" || fail "could not install the $1 environment"
+  fi
+  echo "$prefix"
+}
+
+bazel_env=$(environment bazel)
+RACEHIVE_ENV=$(environment build)
+export RACEHIVE_ENV
+
+# The package's own `bazel` script splits quoted arguments, and Bazel's helpers find their libraries
+# only when unpacked inside the environment.
+bazel() {
+  local command=$1 options=()
+  shift
+  case $command in
+    build | test | run | aquery | cquery | info) options=(--disk_cache="$cache/disk-cache") ;;
+  esac
+  (
+    cd "$root"
+    CC=$RACEHIVE_ENV/bin/clang JAVA_HOME=$bazel_env/lib/jvm BAZEL_CXXOPTS=-std=c++20 \
+      BAZEL_LINKOPTS=-Wl,--as-needed BAZEL_LINKLIBS=-lstdc++:-lm \
+      PATH=$RACEHIVE_ENV/bin:/usr/bin:/bin \
+      "$bazel_env/bin/bazel-real" --output_user_root="$bazel_env/share/bazel" \
+      "$command" "${options[@]}" "$@"
+  )
+}
