@@ -20,6 +20,21 @@ cc_library(
     deps = ["@env//:absl"],
 )
 
+cc_library(
+    name = "descriptor",
+    hdrs = ["descriptor.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_library(
+    name = "token_file",
+    hdrs = ["token_file.h"],
+    deps = [
+        ":files",
+        ":status_macros",
+    ],
+)
+
 cc_test(
     name = "files_test",
     size = "small",

@@ -62,6 +62,15 @@ absl::Status WriteFile(const std::filesystem::path& path, std::string_view conte
   return failure;
 }
 
+absl::Status CreatePrivateFolder(const std::filesystem::path& path) {
+  std::error_code error;
+  if (std::filesystem::create_directories(path, error)) {
+    std::filesystem::permissions(path, std::filesystem::perms::owner_all, error);
+  }
+  errno = error.value();
+  return error ? Failure("create", path) : absl::OkStatus();
+}
+
 absl::StatusOr<TemporaryFolder> TemporaryFolder::Create() {
   std::error_code error;
   std::string path = std::filesystem::temp_directory_path(error) / "racehive-XXXXXX";

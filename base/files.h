@@ -19,6 +19,9 @@ absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path);
 absl::Status WriteFile(const std::filesystem::path& path, std::string_view contents,
                        mode_t mode = 0666);
 
+// Creates the folder, for its owner only, and any parent. One that exists is left as it is.
+absl::Status CreatePrivateFolder(const std::filesystem::path& path);
+
 // A private folder that is removed with its contents on destruction.
 class TemporaryFolder {
  public:

@@ -33,3 +33,24 @@ cc_proto(
         "task",
     ],
 )
+
+cc_proto(name = "batch")
+
+cc_proto(
+    name = "project",
+    imports = [
+        "candidates",
+        "symbols",
+    ],
+)
+
+cc_proto(
+    name = "hive",
+    grpc = True,
+    imports = [
+        "candidates",
+        "project",
+        "symbols",
+        "task",
+    ],
+)

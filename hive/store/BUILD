@@ -1,0 +1,133 @@
+load("@env//:paths.bzl", "ENV_PREFIX")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
+load("//tools/bazel:embed.bzl", "cc_embed")
+
+package(default_visibility = [
+    "//cli:__subpackages__",
+    "//hive:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+# A new one is also listed in database.cc.
+cc_embed(
+    name = "migrations",
+    files = {
+        "kMigration001": "migrations/001_hive.sql",
+    },
+    namespace = "racehive",
+)
+
+cc_embed(
+    name = "queries",
+    files = {
+        "kBuildsSql": "sql/builds.sql",
+        "kProjectsSql": "sql/projects.sql",
+        "kSchemaSql": "sql/schema.sql",
+        "kTokensSql": "sql/tokens.sql",
+    },
+    namespace = "racehive",
+)
+
+cc_library(
+    name = "database",
+    srcs = [
+        "database.cc",
+        "sql.cc",
+    ],
+    hdrs = [
+        "database.h",
+        "sql.h",
+    ],
+    deps = [
+        ":migrations",
+        ":queries",
+        "//base:status_macros",
+        "@env//:absl",
+        "@env//:pqxx",
+        "@env//:protobuf",
+    ],
+)
+
+cc_library(
+    name = "private_postgres",
+    srcs = ["private_postgres.cc"],
+    hdrs = ["private_postgres.h"],
+    deps = [
+        "//base:descriptor",
+        "//base:files",
+        "//base:status_macros",
+        "@env//:pqxx",
+    ],
+)
+
+cc_library(
+    name = "secrets",
+    srcs = ["secrets.cc"],
+    hdrs = ["secrets.h"],
+    deps = [
+        "@env//:absl",
+        "@env//:openssl",
+    ],
+)
+
+cc_library(
+    name = "tokens",
+    srcs = ["tokens.cc"],
+    hdrs = ["tokens.h"],
+    deps = [
+        ":database",
+        ":queries",
+        ":secrets",
+        "//base:token_file",
+        "//proto:project",
+    ],
+)
+
+cc_library(
+    name = "builds",
+    srcs = ["builds.cc"],
+    hdrs = ["builds.h"],
+    deps = [
+        ":database",
+        ":queries",
+        "//hive/core:build_index",
+        "//proto:symbols",
+        "//proto:tally",
+    ],
+)
+
+cc_library(
+    name = "projects",
+    srcs = ["projects.cc"],
+    hdrs = ["projects.h"],
+    deps = [
+        ":database",
+        ":queries",
+        "//hive/core:build_index",
+        "//proto:project",
+    ],
+)
+
+cc_library(
+    name = "test_database",
+    testonly = True,
+    srcs = ["test_database.cc"],
+    hdrs = ["test_database.h"],
+    local_defines = ['POSTGRES_PROGRAMS=\\"%s/bin\\"' % ENV_PREFIX],
+    deps = [
+        ":database",
+        ":private_postgres",
+    ],
+)
+
+cc_test(
+    name = "store_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":builds",
+        ":projects",
+        ":test_database",
+        ":tokens",
+        "@env//:gtest",
+    ],
+)
