@@ -44,3 +44,30 @@ cc_test(
         "@env//:gtest",
     ],
 )
+
+cc_library(
+    name = "layout",
+    srcs = ["layout.cc"],
+    hdrs = ["layout.h"],
+)
+
+cc_library(
+    name = "subprocess",
+    srcs = ["subprocess.cc"],
+    hdrs = ["subprocess.h"],
+    deps = [
+        ":files",
+        ":status_macros",
+        "@env//:absl",
+    ],
+)
+
+cc_test(
+    name = "subprocess_test",
+    size = "small",
+    srcs = ["subprocess_test.cc"],
+    deps = [
+        ":subprocess",
+        "@env//:gtest",
+    ],
+)

@@ -33,7 +33,9 @@ bazel() {
   local command=$1 options=()
   shift
   case $command in
-    build | test | run | aquery | cquery | info) options=(--disk_cache="$cache/disk-cache") ;;
+    build | test | run | aquery | cquery | info)
+      options=(--disk_cache="$cache/disk-cache" --test_env=RACEHIVE_TOOLCHAIN="$RACEHIVE_ENV")
+      ;;
   esac
   (
     cd "$root"

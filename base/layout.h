@@ -1,0 +1,32 @@
+// Where the parts of an installed tree are. Every executable lives in one folder, and finds the
+// rest from there, so the tree can be moved:
+//
+//   PREFIX/bin/{racehive,racehive-cc,racehive-c++}   links into the next folder
+//   PREFIX/lib/racehive/                             the executables, the plugin and the runtime
+//   PREFIX/lib/racehive/toolchain/{bin,lib,share}    Clang, PostgreSQL and shared libraries
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace racehive::layout {
+
+// The running executable, with links resolved.
+std::filesystem::path Self();
+
+// One of our executables, such as "racehive-cc" or "racehive-symbols".
+std::filesystem::path Executable(std::string_view name);
+
+std::filesystem::path Plugin();
+std::filesystem::path Runtime();
+
+// RACEHIVE_TOOLCHAIN replaces the toolchain folder in these. `./dev test` sets it, so they also
+// work in unit tests.
+std::filesystem::path Clang();
+std::filesystem::path ClangResources();
+// For link-time optimisation, which the system's linker cannot do for this Clang.
+std::filesystem::path Lld();
+// Holds `initdb`, `postgres` and `pg_ctl`.
+std::filesystem::path PostgresBin();
+
+}  // namespace racehive::layout
