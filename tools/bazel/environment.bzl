@@ -29,6 +29,8 @@ _PKG_CONFIG = {
 
 _LINK_FLAGS = {
     "clang": ["-lclang-cpp", "-lLLVM"],
+    # The option table alone, linked statically. Never together with "clang" or "llvm".
+    "clang_options": ["-l:libclangOptions.a", "-l:libLLVMOption.a", "-l:libLLVMSupport.a", "-l:libLLVMDemangle.a"],
     "cli11": [],
     "httplib": [],
     "inja": [],
