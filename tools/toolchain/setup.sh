@@ -1,5 +1,6 @@
 # Sourced by ./dev. Installs the pinned toolchain in the user's cache folder, and drives Bazel.
 
+: "${root:?}"
 cache=${RACEHIVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/racehive}
 
 # Prints the prefix of an environment, installing it first if need be. The prefix holds a hash of
@@ -24,6 +25,7 @@ environment() {
 }
 
 bazel_env=$(environment bazel)
+checks_env=$(environment checks)
 RACEHIVE_ENV=$(environment build)
 export RACEHIVE_ENV
 
@@ -34,11 +36,12 @@ bazel() {
   shift
   case $command in
     build | test | run | aquery | cquery | info)
-      options=(--disk_cache="$cache/disk-cache" --test_env=RACEHIVE_TOOLCHAIN="$RACEHIVE_ENV")
+      options=(--disk_cache="$cache/disk-cache" --test_env=RACEHIVE_TOOLCHAIN="$RACEHIVE_ENV"
+        --test_env=RACEHIVE_CHECK_TOOLS="$checks_env/bin")
       ;;
   esac
   (
-    cd "$root"
+    cd "$root" || exit
     CC=$RACEHIVE_ENV/bin/clang JAVA_HOME=$bazel_env/lib/jvm BAZEL_CXXOPTS=-std=c++20 \
       BAZEL_LINKOPTS=-Wl,--as-needed BAZEL_LINKLIBS=-lstdc++:-lm \
       PATH=$RACEHIVE_ENV/bin:/usr/bin:/bin \
