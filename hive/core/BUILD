@@ -7,6 +7,38 @@ package(default_visibility = [
 ])
 
 cc_library(
+    name = "report",
+    srcs = [
+        "report.cc",
+        "report_ids.cc",
+        "report_stacks.cc",
+        "report_words.cc",
+    ],
+    hdrs = [
+        "report.h",
+        "report_ids.h",
+        "report_stacks.h",
+        "report_words.h",
+        "verdict.h",
+    ],
+    deps = [
+        ":build_index",
+        "//base:fingerprint",
+        "//proto:report",
+        "//proto:symbols",
+        "//proto:tally",
+    ],
+)
+
+cc_library(
+    name = "report_fixture",
+    testonly = True,
+    srcs = ["report_fixture.cc"],
+    hdrs = ["report_fixture.h"],
+    deps = [":report"],
+)
+
+cc_library(
     name = "build_index",
     srcs = ["build_index.cc"],
     hdrs = ["build_index.h"],

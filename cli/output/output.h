@@ -1,0 +1,22 @@
+// How `check`, `analyze`, `run` and `report` end: the options that they share, the files that
+// those ask for, the text on the terminal and the exit status.
+#pragma once
+
+#include "CLI/CLI.hpp"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "cli/output/options.h"
+#include "proto/report.pb.h"
+
+namespace racehive {
+
+// `options` must outlive the parsing of `app`.
+void DeclareOutputOptions(CLI::App& app, ReportKind kind, OutputOptions& options);
+
+// Finds a bad baseline or a missing folder before a long run, and not after it.
+absl::Status CheckOutputOptions(const OutputOptions& options);
+
+// Prints the report, writes its files, and returns the command's exit status.
+absl::StatusOr<int> DeliverReport(Report report, const OutputOptions& options);
+
+}  // namespace racehive

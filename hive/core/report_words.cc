@@ -1,0 +1,75 @@
+#include "hive/core/report_words.h"
+
+namespace racehive::words {
+
+std::string Count(uint64_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string_view Of(Verdict verdict) {
+  switch (verdict) {
+    case TRUE_RACE:
+      return "true race";
+    case SPIN_FLAG:
+      return "spin flag";
+    case SUSPECTED:
+      return "suspected";
+    case TESTING:
+      return "testing";
+    case LIKELY_FALSE_POSITIVE:
+      return "likely false positive";
+    default:
+      return "untested";
+  }
+}
+
+std::string_view Of(AccessKind kind) {
+  switch (kind) {
+    case WRITE:
+      return "write";
+    case ATOMIC_READ:
+      return "atomic read";
+    case ATOMIC_WRITE:
+      return "atomic write";
+    case FREE:
+      return "destruction";
+    default:
+      return "read";
+  }
+}
+
+std::string_view Of(Harm harm) {
+  if (harm == CRASH) return "crashes the program";
+  return harm == HANG ? "hangs the program" : "";
+}
+
+std::string_view Of(Proof proof) {
+  return proof == COLLISION
+             ? "one thread was paused just before its access, and the other arrived at the same "
+               "bytes"
+             : "nothing ordered the two accesses, and nothing unseen could have";
+}
+
+std::string Thread(const AccessReport& access) {
+  return access.main_thread() ? "the main thread" : absl::StrCat("thread ", access.thread());
+}
+
+std::string Access(const AccessReport& access) {
+  std::string text(Of(access.kind()));
+  // A container's call is watched at a stand-in address, whose size would mislead.
+  if (!access.call().empty()) return absl::StrCat(text, " in ", access.call());
+  if (access.size() != 0) absl::StrAppend(&text, " of ", Count(access.size(), "byte"));
+  return text;
+}
+
+std::string Lock(const LockReport& lock) {
+  return absl::StrCat(lock.name().empty() ? absl::StrCat("lock ", lock.number()) : lock.name(),
+                      lock.shared() ? " for reading" : "");
+}
+
+std::string Pair(const RaceReport& race) {
+  return absl::StrCat(Of(race.first().kind()), " at ", Line(race.first()), " races with ",
+                      Of(race.second().kind()), " at ", Line(race.second()));
+}
+
+}  // namespace racehive::words

@@ -1,0 +1,41 @@
+// The phrases that the terminal, SARIF and the dashboard share.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/strings/str_cat.h"
+#include "proto/report.pb.h"
+
+namespace racehive::words {
+
+// "1 race", "2 races".
+std::string Count(uint64_t count, std::string_view noun);
+
+// "true race", "likely false positive".
+std::string_view Of(Verdict verdict);
+// "write", "atomic read".
+std::string_view Of(AccessKind kind);
+// "crashes the program"; empty for no harm.
+std::string_view Of(Harm harm);
+// Why the proof is one, as a clause.
+std::string_view Of(Proof proof);
+
+// "the main thread", "thread 3".
+std::string Thread(const AccessReport& access);
+// "write of 4 bytes in memcpy".
+std::string Access(const AccessReport& access);
+// "mutex_ for reading", "lock 2".
+std::string Lock(const LockReport& lock);
+// "write at a.c:3 races with read at b.c:9".
+std::string Pair(const RaceReport& race);
+
+// "cache.cc:41", for any message with a file and a line.
+template <typename Located>
+std::string Line(const Located& place) {
+  if (place.file().empty()) return "an unknown place";
+  return absl::StrCat(place.file(), ":", place.line());
+}
+
+}  // namespace racehive::words
