@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "proto/candidates.pb.h"
+#include "static-analyzer/probe_table.h"
 
 namespace racehive {
 
@@ -12,5 +14,8 @@ inline constexpr uint64_t kAllSitesBuild = 1;
 
 // Errors name the file and the cause.
 absl::StatusOr<CandidateList> ReadCandidates(const std::filesystem::path& path);
+
+absl::Status WriteCandidates(const std::filesystem::path& path, const CandidateList& list,
+                             const ProbeTableContents& table);
 
 }  // namespace racehive

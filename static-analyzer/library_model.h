@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "llvm/ADT/SmallVector.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/IR/Function.h"
 #include "llvm/Support/Error.h"
@@ -54,11 +57,99 @@ struct SyncEffect {
   Success success = Success::kAlways;
 };
 
+enum class AccessMode : uint8_t {
+  kRead,
+  kWrite,
+  kAtomicRead,
+  // Also the use of a mutex, semaphore or condition variable, which conflicts only with plain
+  // accesses, its initialisation and its destruction.
+  kAtomicWrite,
+  // An atomic write if it succeeds, and an atomic read if not.
+  kCompareExchange,
+  // A write, unless it stores the value that is already there.
+  kVtableWrite,
+  kFree,
+};
+
+// How many bytes are certainly accessed.
+enum class Extent : uint8_t {
+  kConstant,  // `bytes`. A container call touches the container's first byte.
+  kValue,     // `length` bytes.
+  kString,    // The string at the address with its terminator, but at most `length` if that is set.
+  kResult,    // The call's result plus `bytes`, but at most `length` if set. None if negative.
+  kHeapBlock,  // The whole block that starts at the address.
+};
+
+// Memory that a call certainly touches.
+struct MemoryEffect {
+  AccessMode mode = AccessMode::kRead;
+  // None for the function's hidden state, for which its own address stands.
+  Operand address;
+  Extent extent = Extent::kConstant;
+  uint64_t bytes = 0;
+  Operand length;
+  bool after_call = false;
+};
+
+// Where a call lets pointers go. Only the analysis reads these.
+enum class FlowRole : uint8_t {
+  kReturns,  // The result points into `first`.
+  kFresh,    // `first` is memory that nothing else points to.
+  kCopies,   // Bytes move to the memory at `first` from that at `second`.
+  kStores,   // `second` is stored in the memory at `first`.
+  kKeeps,    // The library may do with `first` what unknown code may.
+  kCalls,    // Calls `first` before it returns, with pointers into any of its other arguments.
+  kAtExit,   // Calls `first` with `second` when the process or the thread ends.
+  kStarts,   // Calls `first` with `second` on some other thread, any number of times.
+};
+
+struct FlowEffect {
+  FlowRole role;
+  Operand first;
+  Operand second;
+};
+
 // What is known of one library function. A function with a model and no `sync` orders nothing.
 struct FunctionModel {
   llvm::SmallVector<SyncEffect, 1> sync;
   // It may also synchronise in ways that `sync` does not describe, as unknown code may.
   bool opaque = false;
+  llvm::SmallVector<MemoryEffect, 1> memory;
+  llvm::SmallVector<FlowEffect, 1> flow;
+  // The printf format, whose `%s` arguments are read.
+  Operand format;
+  // It comes from the user's file, so it also describes a function that the program defines.
+  bool from_user = false;
+};
+
+// How the members of a class, or a free function, are treated.
+enum class TypeRole : uint8_t {
+  kContainer,   // Not thread-safe: each call reads or writes the object.
+  kThreadSafe,  // No call is an access.
+  kInternal,    // Part of the implementation of one of those.
+  kOperator,    // A free function that reads or writes the containers that it is passed.
+};
+
+struct TypeModel {
+  TypeRole role = TypeRole::kContainer;
+  // Members that only read, although they are not const.
+  std::vector<std::string> readers;
+  // Holds no objects of the user's, so no call keeps a pointer or runs the user's code.
+  bool flat = false;
+};
+
+// A function seen as a part of a modelled type.
+struct ApiFunction {
+  // Accesses in its body are covered by those of the calls to the type's API.
+  bool hides_body = false;
+  bool flat = false;
+  llvm::SmallVector<MemoryEffect, 2> memory;
+};
+
+// The entries of one or more model files. A name that ends in `*` is a prefix.
+struct ModelEntries {
+  llvm::StringMap<FunctionModel> functions;
+  llvm::StringMap<TypeModel> types;
 };
 
 // Library knowledge: the built-in models, extended by a user's. Immutable, so thread-safe.
@@ -69,6 +160,18 @@ class LibraryModel {
 
   // Null for a function that has no model.
   const FunctionModel* Find(const llvm::Function& function) const;
+
+  // Empty for a function that belongs to no modelled type.
+  ApiFunction FindApi(const llvm::Function& function) const;
+
+ private:
+  template <typename Model>
+  const Model* Lookup(const llvm::StringMap<Model>& entries, llvm::StringRef name) const;
+
+  ModelEntries entries_;
+  // The lengths of the prefixes among the entries, longest first.
+  std::vector<size_t> prefix_lengths_;
+  FunctionModel no_effects_;
 };
 
 }  // namespace racehive

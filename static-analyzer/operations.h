@@ -8,33 +8,11 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/IR/Function.h"
+#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Instruction.h"
 #include "static-analyzer/library_model.h"
 
 namespace racehive {
-
-enum class AccessMode : uint8_t {
-  kRead,
-  kWrite,
-  kAtomicRead,
-  // Also the use of a mutex, semaphore or condition variable, which conflicts only with plain
-  // accesses, its initialisation and its destruction.
-  kAtomicWrite,
-  // An atomic write if it succeeds, and an atomic read if not.
-  kCompareExchange,
-  // A write, unless it stores the value that is already there.
-  kVtableWrite,
-  kFree,
-};
-
-// How many bytes are certainly accessed.
-enum class Extent : uint8_t {
-  kConstant,  // `bytes`. A container call touches the container's first byte.
-  kValue,     // `length` bytes.
-  kString,    // The string at the address with its terminator, but at most `length` if that is set.
-  kResult,    // The call's result plus `bytes`, but at most `length` if set. None if negative.
-  kHeapBlock,  // The whole block that starts at the address.
-};
 
 struct Access {
   uint64_t site = 0;
@@ -48,7 +26,8 @@ struct Access {
   bool after_call = false;
 };
 
-// A load, store, atomic operation, call or piece of inline assembly.
+// An atomic operation, a fence, a call, inline assembly, or a load or store that has an access. Of
+// the intrinsics, only those that copy or fill memory count.
 struct Operation {
   uint64_t id = 0;
   llvm::Instruction* instruction = nullptr;
@@ -57,7 +36,7 @@ struct Operation {
   llvm::SmallVector<Access, 1> accesses;
 };
 
-// Hashes the unit's main file, as a path relative to `root`.
+// Hashes the unit's main file, with links resolved, as a path relative to `root`.
 uint64_t UnitId(const llvm::Module& module, llvm::StringRef root);
 
 // Hashes the linkage name, and the unit if the function is local to it. Works on declarations.
@@ -72,5 +51,11 @@ struct FunctionOperations {
 
 FunctionOperations EnumerateOperations(llvm::Function& function, uint64_t unit,
                                        const LibraryModel& model);
+
+// The function that a call names, through aliases and mismatched prototypes. Null if indirect.
+llvm::Function* DirectCallee(const llvm::CallBase& call);
+
+// The callee's model, if it has one and the call passes the operands that it names.
+const FunctionModel* ModelOfCall(const llvm::CallBase& call, const LibraryModel& model);
 
 }  // namespace racehive

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -45,6 +47,26 @@ class ProbeTable {
   // The unit that holds the only definition of an external function. Zero if there is none, or
   // several.
   uint64_t DefiningUnit(uint64_t function_id) const;
+
+  // The serialized `CandidateList`. Reads all of it, and is empty if it is damaged.
+  std::optional<std::string_view> CheckedBody() const;
+
+ private:
+  uint64_t build_id_ = 0;
+  uint64_t body_fingerprint_ = 0;
+  std::string_view root_, user_models_, facts_, units_, definitions_, body_;
 };
+
+// What a `ProbeTable` answers from.
+struct ProbeTableContents {
+  std::string user_models;
+  std::map<uint64_t, uint64_t> facts;
+  std::set<uint64_t> units;
+  std::map<uint64_t, uint64_t> defining_units;
+};
+
+// The bytes of a candidates file.
+std::string EncodeProbeTable(uint64_t build_id, std::string_view root,
+                             const ProbeTableContents& contents, std::string_view body);
 
 }  // namespace racehive
