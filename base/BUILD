@@ -71,3 +71,13 @@ cc_test(
         "@env//:gtest",
     ],
 )
+
+cc_library(
+    name = "version",
+    hdrs = ["version.h"],
+)
+
+cc_library(
+    name = "candidates_path",
+    hdrs = ["candidates_path.h"],
+)

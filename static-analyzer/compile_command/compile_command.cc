@@ -126,7 +126,6 @@ CompileCommand Translate(const ArgList& all, bool cxx_driver) {
       .cxx_driver = cxx_driver,
       .debug_info = HasDebugInfo(all),
       .link_time_optimization = all.hasFlag(flag::OPT_flto_EQ, flag::OPT_fno_lto, false),
-      .chooses_linker = all.hasArg(flag::OPT_fuse_ld_EQ, flag::OPT_ld_path_EQ),
       .arguments = {cxx_driver ? "--driver-mode=g++" : "--driver-mode=gcc"}};
   Append(command.arguments, kSystemFlags);
   command.source_flags = command.arguments;

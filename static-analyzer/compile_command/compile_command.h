@@ -33,8 +33,6 @@ struct CompileCommand {
   bool cxx_driver = false;
   bool debug_info = false;
   bool link_time_optimization = false;
-  // Whether -fuse-ld or --ld-path is given.
-  bool chooses_linker = false;
   // Objects, libraries, assembly and headers are not among these.
   std::vector<SourceInput> sources;
   // The files that it writes in a mode other than kNoCode: that of -o, or else the defaults.

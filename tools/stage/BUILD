@@ -1,5 +1,25 @@
 load(":staged_tree.bzl", "staged_tree")
 
+# `racehive build` puts these first on PATH.
+COMPILER_NAMES = [
+    prefix + name
+    for prefix in [
+        "",
+        "x86_64-linux-gnu-",
+    ]
+    for name in [
+        "gcc",
+        "g++",
+    ]
+] + [
+    "cc",
+    "c++",
+    "clang",
+    "clang++",
+    "racehive-cc",
+    "racehive-c++",
+]
+
 staged_tree(
     name = "stage",
     links = {
@@ -7,8 +27,12 @@ staged_tree(
         "bin/racehive-c++": "../lib/racehive/racehive-cc",
         "bin/racehive-cc": "../lib/racehive/racehive-cc",
         "lib/racehive/racehive-c++": "racehive-cc",
-    },
+    } | {"lib/racehive/compilers/" + name: "../racehive-cc" for name in COMPILER_NAMES},
     parts = [
+        "//cli/build:racehive-build",
+        "//cli/front:racehive",
+        "//cli/symbols:racehive-symbols",
+        "//static-analyzer/instrument/wrapper:racehive-cc",
     ],
     visibility = ["//visibility:public"],
 )

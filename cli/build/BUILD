@@ -1,0 +1,25 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+cc_binary(
+    name = "racehive-build",
+    srcs = [
+        "main.cc",
+        "outdated_products.cc",
+        "outdated_products.h",
+        "two_pass_build.cc",
+        "two_pass_build.h",
+    ],
+    visibility = ["//tools/stage:__pkg__"],
+    deps = [
+        "//base:candidates_path",
+        "//base:files",
+        "//base:layout",
+        "//base:status_macros",
+        "//base:subprocess",
+        "//cli:command",
+        "//static-analyzer/instrument/wrapper:recording",
+        "@env//:absl",
+        "@env//:clang_options",
+        "@env//:json",
+    ],
+)

@@ -1,0 +1,44 @@
+#include <memory>
+
+#include "base/candidates_path.h"
+#include "base/status_macros.h"
+#include "cli/build/two_pass_build.h"
+#include "cli/command.h"
+
+namespace racehive {
+namespace {
+
+Action DeclareBuild(CLI::App& app) {
+  app.description(
+      "Runs a build command to record what it compiles, analyses that, and runs the command again "
+      "to add the probes.");
+  app.usage("Usage: racehive build [OPTIONS] -- COMMAND [ARGUMENTS]");
+  app.footer("Example: racehive build -- make -j8");
+  auto request = std::make_shared<BuildRequest>(BuildRequest{.candidates = kCandidatesFile});
+  app.add_option("--candidates", request->candidates,
+                 "The file to write, or `all` to probe every access with no analysis")
+      ->type_name("FILE")
+      ->envname(kCandidatesVariable)
+      ->capture_default_str();
+  app.add_option("--compile-commands", request->database,
+                 "Keep the recorded compilation database, for racehive analyze")
+      ->type_name("FILE");
+  app.add_flag_callback(
+      "--keep-going", [request] { request->analysis_options.emplace_back("--keep-going"); },
+      "Treat a source that the analyzer cannot parse as unknown code");
+  return [request](const std::vector<std::string>& command) -> absl::StatusOr<int> {
+    if (command.empty()) {
+      return absl::InvalidArgumentError("name the build command, as in racehive build -- make");
+    }
+    request->command = command;
+    RH_RETURN_IF_ERROR(BuildInstrumented(*request));
+    return kExitClean;
+  };
+}
+
+}  // namespace
+}  // namespace racehive
+
+int main(int argc, char** argv) {
+  return racehive::RunCommand({{"build", racehive::DeclareBuild}}, argc, argv);
+}

@@ -1,0 +1,92 @@
+// `racehive` itself. It only picks the executable that serves a command, so that no command loads
+// the libraries of another, and a tester's tree can leave most of them out.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/layout.h"
+#include "base/version.h"
+
+namespace racehive {
+namespace {
+
+struct Route {
+  std::string_view group;
+  const char* command;
+  const char* executable;
+  const char* summary;
+};
+
+constexpr std::string_view kLocal = "On one machine";
+constexpr std::string_view kCrowd = "With a crowd";
+
+constexpr Route kRoutes[] = {
+    {kLocal, "check", "racehive-local", "Analyse, build and run some sources, and report races"},
+    {kLocal, "build", "racehive-build", "Run a build so that it makes an instrumented program"},
+    {kLocal, "run", "racehive-local", "Run an instrumented program, and report races"},
+    {kLocal, "analyze", "racehive-analyze", "List what might race, without running anything"},
+    {kLocal, "baseline", "racehive-local", "Accept known races, so that only new ones fail"},
+    {kLocal, "overhead", "racehive-local", "Measure what the probes cost a program"},
+    {kCrowd, "serve", "racehive-hive", "Start a hive, with its dashboard"},
+    {kCrowd, "token", "racehive-hive", "Manage who may use a hive"},
+    {kCrowd, "publish", "racehive-hive", "Announce an instrumented build to a hive"},
+    {kCrowd, "agent", "racehive-agent", "Take part as a tester"},
+    {kCrowd, "report", "racehive-hive", "Print a hive's verdicts"},
+    {kCrowd, "admin", "racehive-hive", "Look after a hive's data"},
+};
+
+int Refuse(const std::string& message) {
+  std::fprintf(stderr, "racehive: %s\n", message.c_str());
+  return 2;
+}
+
+bool IsInstalled(const Route& route) {
+  return access(layout::Executable(route.executable).c_str(), X_OK) == 0;
+}
+
+int PrintHelp() {
+  std::puts(
+      "Racehive finds data races in C and C++ programs, and proves them.\n\n"
+      "Usage: racehive COMMAND [OPTIONS] [-- PROGRAM ARGUMENTS]");
+  std::string_view group;
+  for (const Route& route : kRoutes) {
+    if (!IsInstalled(route)) continue;
+    if (group != route.group) std::printf("\n%s:\n", std::string(group = route.group).c_str());
+    std::printf("  %-11s %s\n", route.command, route.summary);
+  }
+  std::puts(
+      "\nSee `racehive COMMAND --help` for its options, and `racehive --version`.\n"
+      "Exit status: 0 no race, 66 races, 1 the program failed, 2 Racehive could not run.");
+  return 0;
+}
+
+int Dispatch(std::vector<std::string> words) {
+  if (words.empty()) return Refuse("no command was given; see racehive --help");
+  if (words[0] == "--version") return std::printf("racehive %s\n", kVersion) < 0;
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    if (words.size() == 1) return PrintHelp();
+    words = {words[1], "--help"};
+  }
+  const auto* const route = std::ranges::find(kRoutes, words[0], &Route::command);
+  if (route == std::end(kRoutes)) {
+    return Refuse("unknown command '" + words[0] + "'; see racehive --help");
+  }
+  if (!IsInstalled(*route)) return Refuse("'" + words[0] + "' needs the full Racehive archive");
+
+  std::string executable = layout::Executable(route->executable);
+  std::vector<char*> arguments = {executable.data()};
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  execv(arguments[0], arguments.data());
+  return Refuse("cannot run " + executable + ": " + std::strerror(errno));
+}
+
+}  // namespace
+}  // namespace racehive
+
+int main(int argc, char** argv) { return racehive::Dispatch({argv + 1, argv + argc}); }

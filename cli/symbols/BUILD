@@ -1,0 +1,32 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
+cc_library(
+    name = "symbol_table",
+    srcs = ["symbol_table.cc"],
+    hdrs = ["symbol_table.h"],
+    deps = [
+        "//proto:symbols",
+        "@env//:absl",
+        "@env//:llvm",
+    ],
+)
+
+cc_binary(
+    name = "racehive-symbols",
+    srcs = ["main.cc"],
+    visibility = ["//visibility:public"],
+    deps = [":symbol_table"],
+)
+
+cc_test(
+    name = "symbol_table_test",
+    size = "small",
+    srcs = ["symbol_table_test.cc"],
+    deps = [
+        ":symbol_table",
+        "//base:files",
+        "//base:layout",
+        "//base:subprocess",
+        "@env//:gtest",
+    ],
+)

@@ -1,0 +1,115 @@
+// racehive-cc and racehive-c++: drop-in compilers that run the bundled Clang with the plugin, and
+// link the runtime. The name that it is called by picks the language.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "base/candidates_path.h"
+#include "base/layout.h"
+#include "base/status_macros.h"
+#include "base/subprocess.h"
+#include "static-analyzer/compile_command/compile_command.h"
+#include "static-analyzer/instrument/wrapper/recording.h"
+
+namespace racehive {
+namespace {
+
+namespace fs = std::filesystem;
+using Mode = CompileCommand::Mode;
+using Words = std::vector<std::string>;
+
+std::string Variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// The candidates to instrument, as the plugin wants them. Builds descend into subfolders, so the
+// default file may be in a parent.
+absl::StatusOr<std::string> FindCandidates(const fs::path& folder) {
+  const std::string chosen = Variable(kCandidatesVariable);
+  if (chosen == kAllCandidates || chosen == kNoCandidates) return chosen;
+  if (!chosen.empty()) {
+    if (access(chosen.c_str(), R_OK) == 0) return folder / chosen;
+    return absl::ErrnoToStatus(errno, absl::StrCat(kCandidatesVariable, " names ", chosen));
+  }
+  for (fs::path place = folder; place.has_relative_path(); place = place.parent_path()) {
+    if (access((place / kCandidatesFile).c_str(), R_OK) == 0) return place / kCandidatesFile;
+  }
+  return "";
+}
+
+bool IsChildOfCompilerCache() {
+  std::error_code error;
+  const fs::path program = fs::read_symlink(absl::StrCat("/proc/", getppid(), "/exe"), error);
+  return program.native().ends_with("ccache");
+}
+
+void AddLinkFlags(const CompileCommand& command, Words& clang) {
+  // libtool links with -nostdlib and names the C library itself, ahead of the runtime.
+  const bool names_libc = std::ranges::count(clang, "-lc") > 0;
+  clang.insert(clang.end(), {layout::Runtime(), "-Wl,--build-id,--eh-frame-hdr"});
+  if (names_libc) clang.emplace_back("-lc");
+  if (command.link_time_optimization) {
+    clang.insert(clang.end(), {"-fuse-ld=lld", "--ld-path=" + layout::Lld().native()});
+  }
+}
+
+absl::StatusOr<int> RunAndRecord(Words clang, const CompileCommand& command, const fs::path& folder,
+                                 const Recording& recording) {
+  const Words flags = recording.CompilerFlags();
+  clang.insert(clang.end(), flags.begin(), flags.end());
+  RH_ASSIGN_OR_RETURN(const ProcessResult result, RunProcess(clang));
+  if (result.exit_status == 0) RH_RETURN_IF_ERROR(recording.Add(command, folder));
+  return result.exit_status;
+}
+
+absl::StatusOr<int> Compile(Words words) {
+  std::error_code error;
+  const fs::path folder = fs::current_path(error);
+  RH_ASSIGN_OR_RETURN(CompileCommand command, ParseCompileCommand(words, folder));
+  const bool makes_product = command.mode != Mode::kNoCode && !IsFeatureTest(command, folder);
+  const std::string recording = makes_product ? Variable(kRecordingVariable) : "";
+  // `racehive build` swaps the compiler under a project that may never have seen Clang's warnings.
+  if (!recording.empty() && std::erase(words, "-Werror") > 0) {
+    RH_ASSIGN_OR_RETURN(command, ParseCompileCommand(words, folder));
+  }
+  // A cache cannot see the candidates, so it would return objects with stale probes. When its own
+  // run of the preprocessor fails, it steps aside and calls the compiler.
+  if (std::ranges::count(words, "-E") > 0 && IsChildOfCompilerCache()) return EXIT_FAILURE;
+
+  Words clang = command.arguments;
+  clang.insert(clang.begin(), layout::Clang());
+  if (makes_product) {
+    RH_ASSIGN_OR_RETURN(const std::string candidates, FindCandidates(folder));
+    if (candidates.empty() && command.mode == Mode::kLink) {
+      std::fprintf(stderr,
+                   "racehive: warning: no %s here or above, so nothing gets probes; use "
+                   "`racehive build` or `racehive analyze`\n",
+                   kCandidatesFile);
+    }
+    if (!candidates.empty() && candidates != kNoCandidates && !command.sources.empty()) {
+      setenv(kCandidatesVariable, candidates.c_str(), /*overwrite=*/1);
+      clang.push_back("-fpass-plugin=" + layout::Plugin().native());
+      if (!command.debug_info) clang.emplace_back("-gline-tables-only");
+    }
+    if (command.mode == Mode::kLink) AddLinkFlags(command, clang);
+  }
+  if (recording.empty() || command.sources.empty()) return ReplaceProcess(clang);
+  return RunAndRecord(std::move(clang), command, folder, Recording(recording));
+}
+
+}  // namespace
+}  // namespace racehive
+
+int main(int argc, char** argv) {
+  const absl::StatusOr<int> status = racehive::Compile({argv, argv + argc});
+  if (status.ok()) return *status;
+  std::fprintf(stderr, "racehive: %s\n", std::string(status.status().message()).c_str());
+  return 2;
+}
