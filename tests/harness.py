@@ -54,7 +54,7 @@ class EndToEndTest(unittest.TestCase):
         self.home.mkdir()
         self.environment = {
             "HOME": str(self.home),
-            "PATH": f"{PREFIX}/bin:/usr/bin:/bin:{os.environ['RACEHIVE_CHECK_TOOLS']}",
+            "PATH": f"{PREFIX}/bin:{os.environ['RACEHIVE_CHECK_TOOLS']}:/usr/bin:/bin",
             "RACEHIVE_CONTROL": str(self.home / "control"),
         }
 

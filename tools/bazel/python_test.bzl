@@ -8,6 +8,8 @@ def python_test(name, data = [], **kwargs):
       data: Further files, which it finds under harness.ROOT.
       **kwargs: As for any test, such as size and shard_count.
     """
+
+    # buildifier: disable=native-sh-test
     native.sh_test(
         name = name,
         srcs = ["//tests:runner.py"],

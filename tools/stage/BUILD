@@ -2,20 +2,14 @@ load(":staged_tree.bzl", "staged_tree")
 
 # `racehive build` puts these first on PATH.
 COMPILER_NAMES = [
-    prefix + name
-    for prefix in [
-        "",
-        "x86_64-linux-gnu-",
-    ]
-    for name in [
-        "gcc",
-        "g++",
-    ]
-] + [
     "cc",
     "c++",
+    "gcc",
+    "g++",
     "clang",
     "clang++",
+    "x86_64-linux-gnu-gcc",
+    "x86_64-linux-gnu-g++",
     "racehive-cc",
     "racehive-c++",
 ]

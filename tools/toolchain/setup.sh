@@ -24,6 +24,20 @@ environment() {
   echo "$prefix"
 }
 
+# What the whole suite needs of the system itself: users' programs are built against its headers, and
+# the dashboard is tested in its browser.
+install_system_packages() {
+  local missing=() as_root=() pair
+  for pair in g++:g++ make:make chromium:chromium chromedriver:chromium-driver; do
+    command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  [[ $EUID == 0 ]] || as_root=(sudo -n)
+  echo "Installing ${missing[*]}" >&2
+  { "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -qq "${missing[@]}"; } \
+    >/dev/null || fail "the tests need these packages; install them: ${missing[*]}"
+}
+
 bazel_env=$(environment bazel)
 checks_env=$(environment checks)
 RACEHIVE_ENV=$(environment build)
