@@ -26,6 +26,7 @@ staged_tree(
         "//cli/build:racehive-build",
         "//cli/front:racehive",
         "//cli/symbols:racehive-symbols",
+        "//static-analyzer/instrument/plugin:racehive_plugin.so",
         "//static-analyzer/instrument/wrapper:racehive-cc",
     ],
     visibility = ["//visibility:public"],

@@ -1,0 +1,22 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary")
+
+# LLVM's symbols come from the compiler that loads the plugin.
+cc_binary(
+    name = "racehive_plugin.so",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    linkshared = True,
+    visibility = [
+        "//tests:__subpackages__",
+        "//tools/stage:__pkg__",
+    ],
+    deps = [
+        "//agent/runtime:abi",
+        "//static-analyzer:library_model",
+        "//static-analyzer:operations",
+        "//static-analyzer:probe_table",
+        "@env//:llvm_headers",
+    ],
+)

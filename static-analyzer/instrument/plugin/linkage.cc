@@ -1,0 +1,117 @@
+#include "static-analyzer/instrument/plugin/linkage.h"
+
+#include <set>
+#include <string>
+
+#include "agent/runtime/abi.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+namespace racehive::plugin {
+namespace {
+
+using llvm::GlobalValue;
+using llvm::GlobalVariable;
+
+// Demanglers read what follows a dot as the name of a clone.
+constexpr llvm::StringLiteral kSeparateSuffix = ".racehive";
+
+// With the build id, because the facts that another analysis gave a unit may no longer hold.
+std::string UnitSymbol(uint64_t unit, const Knowledge& knowledge) {
+  return llvm::formatv("__racehive_unit_{0:x-16}", unit ^ knowledge.build_id());
+}
+
+// Only the runtime reads these sections, so they must outlive --gc-sections.
+GlobalVariable* AddToSection(llvm::Module& module, llvm::StringRef section, llvm::Constant* value,
+                             llvm::StringRef name) {
+  auto* variable = new GlobalVariable(module, value->getType(), /*isConstant=*/false,
+                                      GlobalValue::PrivateLinkage, value, name);
+  variable->setSection(section);
+  variable->setAlignment(llvm::Align(8));
+  llvm::appendToUsed(module, {variable});
+  return variable;
+}
+
+void EmitBuildId(llvm::Module& module, uint64_t build_id) {
+  constexpr llvm::StringLiteral kName = "__racehive_build_id";
+  GlobalVariable* variable = AddToSection(
+      module, abi::kBuildSection,
+      llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()), build_id), kName);
+  variable->setLinkage(GlobalValue::WeakAnyLinkage);
+  variable->setVisibility(GlobalValue::HiddenVisibility);
+  variable->setComdat(module.getOrInsertComdat(kName));
+}
+
+}  // namespace
+
+void LinkUnits(llvm::Module& module, const Knowledge& knowledge) {
+  if (knowledge.build_id() != 0) EmitBuildId(module, knowledge.build_id());
+  if (!knowledge.analysed()) return;
+
+  // Exported, since a caller may be in another module. Where a version script hides it, that
+  // caller's reference is null, which is safe.
+  llvm::Type* byte = llvm::Type::getInt8Ty(module.getContext());
+  llvm::appendToUsed(
+      module, {new GlobalVariable(module, byte, /*isConstant=*/true, GlobalValue::WeakAnyLinkage,
+                                  llvm::Constant::getNullValue(byte),
+                                  UnitSymbol(knowledge.unit(), knowledge))});
+  std::set<uint64_t> units;
+  for (const llvm::Function& function : module) {
+    if (!function.isIntrinsic() && !function.use_empty() && !IsBoundToThisUnit(function)) {
+      units.insert(knowledge.DefiningUnit(function));
+    }
+  }
+  units.erase(0);
+  units.erase(knowledge.unit());
+  if (units.empty()) return;
+  llvm::SmallVector<llvm::Constant*> references;
+  for (const uint64_t unit : units) {
+    references.push_back(new GlobalVariable(module, byte, /*isConstant=*/true,
+                                            GlobalValue::ExternalWeakLinkage, nullptr,
+                                            UnitSymbol(unit, knowledge)));
+  }
+  auto* type = llvm::ArrayType::get(references.front()->getType(), references.size());
+  AddToSection(module, abi::kUnitsSection, llvm::ConstantArray::get(type, references),
+               "racehive.units");
+}
+
+void RestrictToCollisions(llvm::Module& module) {
+  constexpr llvm::StringLiteral kName = "racehive.unhooked";
+  if (module.getNamedGlobal(kName) != nullptr) return;
+  AddToSection(module, abi::kUnitsSection,
+               llvm::ConstantPointerNull::get(llvm::PointerType::getUnqual(module.getContext())),
+               kName);
+}
+
+void SeparateInlineFunctions(llvm::Module& module) {
+  for (llvm::Function& function : module) {
+    const llvm::Comdat* comdat = function.getComdat();
+    if (!function.hasLinkOnceODRLinkage() || comdat == nullptr ||
+        comdat->getName() != function.getName() || function.hasAddressTaken()) {
+      continue;
+    }
+    const llvm::SmallVector<llvm::GlobalObject*> members(comdat->getUsers().begin(),
+                                                         comdat->getUsers().end());
+    if (!llvm::all_of(members, [&](const llvm::GlobalObject* member) {
+          return member == &function || member->hasLocalLinkage();
+        })) {
+      continue;
+    }
+    function.setName(function.getName() + kSeparateSuffix);
+    function.setVisibility(GlobalValue::HiddenVisibility);
+    llvm::Comdat* separate = module.getOrInsertComdat(function.getName());
+    for (llvm::GlobalObject* member : members) member->setComdat(separate);
+  }
+}
+
+bool IsBoundToThisUnit(const llvm::Function& function) {
+  return !function.isDeclarationForLinker() && !function.isInterposable();
+}
+
+bool HasOnlyHookedUsers(const llvm::Function& function) {
+  return function.hasLocalLinkage() || function.hasAvailableExternallyLinkage() ||
+         function.getName().ends_with(kSeparateSuffix);
+}
+
+}  // namespace racehive::plugin

@@ -1,0 +1,27 @@
+// A call needs no hook when its callee has hooks of its own. The linker has the last word on which
+// code that is, so a unit leaves the runtime what it needs to check.
+#pragma once
+
+#include "llvm/IR/Module.h"
+#include "static-analyzer/instrument/plugin/knowledge.h"
+
+namespace racehive::plugin {
+
+// Emits the build id, the symbol that says that this unit has hooks, and a weak reference to that
+// of each analysed unit whose functions it uses.
+void LinkUnits(llvm::Module& module, const Knowledge& knowledge);
+
+// Tells the runtime that some synchronisation may go unreported.
+void RestrictToCollisions(llvm::Module& module);
+
+// Renames the inline functions that are only ever called directly. Otherwise the linker or the
+// loader could pick a copy from code without hooks, and the locks in it would go unseen.
+void SeparateInlineFunctions(llvm::Module& module);
+
+// Whether a call reaches the body in this unit, or an equivalent one.
+bool IsBoundToThisUnit(const llvm::Function& function);
+
+// Whether only code with hooks can name the function.
+bool HasOnlyHookedUsers(const llvm::Function& function);
+
+}  // namespace racehive::plugin

@@ -1,0 +1,86 @@
+#include "static-analyzer/instrument/plugin/lower_markers.h"
+
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "static-analyzer/instrument/plugin/markers.h"
+#include "static-analyzer/instrument/plugin/runtime_interface.h"
+
+namespace racehive::plugin {
+namespace {
+
+// Moves the marker to a block of its own, which runs only while the byte at `guard` is set.
+void Guard(llvm::CallInst& marker, llvm::Value* guard) {
+  llvm::IRBuilder<> builder(&marker);
+  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
+      EmitIsSet(builder, guard), marker.getIterator(), /*Unreachable=*/false,
+      llvm::MDBuilder(marker.getContext()).createUnlikelyBranchWeights());
+  marker.moveBefore(end->getIterator());
+}
+
+void ReplaceByCall(llvm::CallInst& marker, llvm::StringRef name) {
+  llvm::IRBuilder<> builder(&marker);
+  CallRuntime(builder, name, llvm::SmallVector<llvm::Value*, 3>(marker.args()));
+  marker.eraseFromParent();
+}
+
+// Splitting the entry block must not turn the allocas after the split into dynamic ones.
+void GatherAllocas(llvm::Function& function) {
+  llvm::BasicBlock& entry = function.getEntryBlock();
+  const auto first_other = entry.getFirstNonPHIOrDbgOrAlloca();
+  for (llvm::Instruction& instruction :
+       llvm::make_early_inc_range(llvm::make_range(first_other, entry.end()))) {
+    auto* alloca = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (alloca != nullptr && alloca->isStaticAlloca()) alloca->moveBefore(first_other);
+  }
+}
+
+void GuardInPlace(llvm::Function& function, bool link_time_optimised) {
+  FunctionData data(function, link_time_optimised);
+  for (llvm::CallInst* access : FindMarkers(function, Marker::kAccess)) {
+    llvm::GlobalVariable* site = data.Site(SiteOf(*access));
+    const Region region = data.AddRegion({site});
+    Guard(*access, region.flag);
+    llvm::IRBuilder<> builder(access);
+    region.EmitEnter(builder);
+    MarkProbe(*access, site);
+  }
+}
+
+// Neighbouring hooks share one guard.
+void LowerHooks(llvm::ArrayRef<llvm::CallInst*> hooks) {
+  while (!hooks.empty()) {
+    size_t count = 1;
+    while (count < hooks.size() && hooks[count - 1]->getNextNode() == hooks[count]) ++count;
+    llvm::CallInst& first = *hooks.front();
+    Guard(first, TrackingGuard(*first.getModule()));
+    llvm::Instruction* end = first.getNextNode();
+    for (llvm::CallInst* hook : hooks.take_front(count)) {
+      hook->moveBefore(end->getIterator());
+      ReplaceByCall(*hook, "__racehive_sync");
+    }
+    hooks = hooks.drop_front(count);
+  }
+}
+
+}  // namespace
+
+void LowerMarkers(llvm::Function& function, bool link_time_optimised) {
+  GatherAllocas(function);
+  GuardInPlace(function, link_time_optimised);
+  const auto probes = FindMarkers(function, Marker::kProbe);
+  for (llvm::CallInst* probe : probes) {
+    llvm::IRBuilder<> builder(probe);
+    Guard(*probe, ArmedGuard(builder, probe->getArgOperand(0)));
+    ReplaceByCall(*probe, "__racehive_probe");
+  }
+  const auto hooks = FindMarkers(function, Marker::kSync);
+  LowerHooks(hooks);
+  if (probes.empty() && hooks.empty()) return;
+  // What was inferred of the function no longer holds, and link-time optimisation would rely on it.
+  for (auto kind :
+       {llvm::Attribute::Memory, llvm::Attribute::NoSync, llvm::Attribute::Speculatable}) {
+    function.removeFnAttr(kind);
+  }
+}
+
+}  // namespace racehive::plugin

@@ -1,0 +1,171 @@
+#include "static-analyzer/instrument/plugin/mark_sites.h"
+
+#include <string>
+#include <vector>
+
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/Support/raw_ostream.h"
+#include "static-analyzer/instrument/plugin/linkage.h"
+#include "static-analyzer/instrument/plugin/markers.h"
+#include "static-analyzer/instrument/plugin/model_hooks.h"
+#include "static-analyzer/instrument/plugin/spin_loops.h"
+#include "static-analyzer/operations.h"
+
+namespace racehive::plugin {
+namespace {
+
+abi::Mode ModeOf(AccessMode mode) {
+  switch (mode) {
+    case AccessMode::kRead:
+      return abi::Mode::kRead;
+    case AccessMode::kWrite:
+    case AccessMode::kVtableWrite:
+      return abi::Mode::kWrite;
+    case AccessMode::kAtomicRead:
+    case AccessMode::kCompareExchange:
+      return abi::Mode::kAtomicRead;
+    case AccessMode::kAtomicWrite:
+      return abi::Mode::kAtomicWrite;
+    case AccessMode::kFree:
+      return abi::Mode::kFree;
+  }
+  llvm_unreachable("not an access mode");
+}
+
+abi::Extent ExtentOf(const Access& access, const llvm::Instruction& instruction) {
+  if (access.mode == AccessMode::kVtableWrite) return abi::Extent::kVtable;
+  if (access.extent == Extent::kString) return abi::Extent::kString;
+  if (access.extent != Extent::kHeapBlock) return abi::Extent::kBytes;
+  return IsOperatorDelete(llvm::cast<llvm::CallBase>(instruction)) ? abi::Extent::kNewBlock
+                                                                   : abi::Extent::kMallocBlock;
+}
+
+// The `size` argument of the access's probe.
+llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
+                      llvm::Instruction& instruction) {
+  llvm::Type* word = builder.getInt64Ty();
+  if (access.mode == AccessMode::kVtableWrite) {
+    return builder.CreatePtrToInt(llvm::cast<llvm::StoreInst>(instruction).getValueOperand(), word);
+  }
+  llvm::Value* length = access.length != nullptr ? builder.CreateZExtOrTrunc(access.length, word)
+                                                 : builder.getInt64(abi::kNoLimit);
+  switch (access.extent) {
+    case Extent::kConstant:
+      return builder.getInt64(access.bytes);
+    case Extent::kValue:
+      return length;
+    case Extent::kString:
+      return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, length,
+                                           builder.getInt64(abi::kNoLimit));
+    case Extent::kHeapBlock:
+      return builder.getInt64(0);
+    case Extent::kResult: {
+      if (!instruction.getType()->isIntegerTy()) return builder.getInt64(0);
+      llvm::Value* result = builder.CreateSExtOrTrunc(&instruction, word);
+      llvm::Value* size = builder.CreateBinaryIntrinsic(
+          llvm::Intrinsic::umin, builder.CreateAdd(result, builder.getInt64(access.bytes)), length);
+      return builder.CreateSelect(builder.CreateIsNeg(result), builder.getInt64(0), size);
+    }
+  }
+  llvm_unreachable("not an extent");
+}
+
+// Null if the operation does not tell.
+llvm::Value* EmitExchanged(llvm::IRBuilderBase& builder, llvm::Instruction& instruction) {
+  if (llvm::isa<llvm::AtomicCmpXchgInst>(instruction)) {
+    return builder.CreateExtractValue(&instruction, 1);
+  }
+  return instruction.getType()->isIntegerTy() ? builder.CreateIsNotNull(&instruction) : nullptr;
+}
+
+void MarkSite(const Access& access, llvm::Instruction& instruction) {
+  llvm::IRBuilder<> builder(&instruction);
+  // Addresses relative to a segment register mean nothing to the runtime.
+  if (access.address->getType() != builder.getPtrTy()) return;
+  SiteKey site{.id = access.site,
+               .mode = ModeOf(access.mode),
+               .extent = ExtentOf(access, instruction),
+               .after_call = access.after_call};
+  const bool exchanges = access.mode == AccessMode::kCompareExchange;
+  if (!access.after_call) {
+    MarkAccess(builder, site, access.address, EmitSize(builder, access, instruction));
+    if (!exchanges) return;
+  }
+  if (!CanInsertAfter(instruction)) return;
+
+  site.after_call = true;
+  if (exchanges) site.mode = abi::Mode::kAtomicWrite;
+  MarkAccess(builder, site,
+             AsPointer(builder, access.address == &instruction ? nullptr : access.address),
+             builder.getInt64(abi::kCallBegins));
+  InsertAfter(builder, instruction);
+  llvm::Value* size = EmitSize(builder, access, instruction);
+  if (exchanges) {
+    llvm::Value* exchanged = EmitExchanged(builder, instruction);
+    llvm::Value* none = builder.getInt64(0);
+    size = exchanged != nullptr ? builder.CreateSelect(exchanged, size, none) : none;
+  }
+  MarkAccess(builder, site, access.address, size);
+}
+
+void MarkFunction(llvm::Function& function, const FunctionOperations& code,
+                  const Knowledge& knowledge) {
+  if (knowledge.Holds(kNoUnknownCaller, code.version)) SetNoUnknownCaller(function);
+  for (const Operation& operation : code.operations) {
+    llvm::Instruction& instruction = *operation.instruction;
+    if (knowledge.Holds(kPrivateSync, operation.id)) AddTag(instruction, Tag::kPrivateSync);
+    if (knowledge.Holds(kKnownTargets, operation.id)) AddTag(instruction, Tag::kKnownTargets);
+    for (const Access& access : operation.accesses) {
+      if (knowledge.Probes(access.site)) MarkSite(access, instruction);
+    }
+    // A call that may be inlined is gone by the time the other calls get their hooks.
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    const llvm::Function* callee = call != nullptr ? DirectCallee(*call) : nullptr;
+    if (callee != nullptr && !callee->isDeclaration()) {
+      const FunctionModel* model = ModelOfCall(*call, knowledge.model());
+      if (model != nullptr && !model->sync.empty()) HookModelledCall(*call, *model);
+    }
+  }
+  HoistSpinMarkers(function, knowledge);
+  if (const FunctionModel* model = knowledge.model().Find(function)) {
+    HookThreadEntry(function, *model);
+  }
+}
+
+// Not a compiler diagnostic, which -Werror would turn into a failed build.
+void WarnOfStaleFunctions(const llvm::Module& module, llvm::ArrayRef<llvm::Function*> stale) {
+  constexpr size_t kMostNamed = 3;
+  llvm::raw_ostream& out = llvm::errs();
+  out << "racehive: warning: " << module.getSourceFileName() << ": no probes in ";
+  llvm::interleaveComma(stale.take_front(kMostNamed), out, [&](const llvm::Function* function) {
+    out << "'" << llvm::demangle(function->getName()) << "'";
+  });
+  if (stale.size() > kMostNamed) out << " and " << stale.size() - kMostNamed << " more";
+  out << ", whose code or flags changed since the analysis; analyse again\n";
+}
+
+}  // namespace
+
+void MarkSites(llvm::Module& module, const Knowledge& knowledge) {
+  // Enumerate first, so that every function is seen as the analysis saw it.
+  std::vector<std::pair<llvm::Function*, FunctionOperations>> functions;
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration() || function.hasFnAttribute(llvm::Attribute::Naked)) continue;
+    functions.emplace_back(&function,
+                           EnumerateOperations(function, knowledge.unit(), knowledge.model()));
+  }
+  std::vector<llvm::Function*> stale;
+  for (const auto& [function, code] : functions) {
+    if (knowledge.analysed() && !knowledge.Holds(kAnalysed, code.version) &&
+        !function->hasAvailableExternallyLinkage()) {
+      stale.push_back(function);
+    }
+    MarkFunction(*function, code, knowledge);
+  }
+  if (stale.empty()) return;
+  WarnOfStaleFunctions(module, stale);
+  RestrictToCollisions(module);
+}
+
+}  // namespace racehive::plugin

@@ -1,0 +1,106 @@
+#include "static-analyzer/instrument/plugin/runtime_interface.h"
+
+#include <cstddef>
+
+#include "llvm/IR/Constants.h"
+#include "llvm/Support/ModRef.h"
+
+namespace racehive::plugin {
+
+static_assert(sizeof(abi::Site) == 16 && offsetof(abi::Site, mode) == 8 &&
+              offsetof(abi::Site, extent) == 9 && offsetof(abi::Site, after_call) == 10);
+static_assert(sizeof(abi::Region) == 16 && offsetof(abi::Region, site_count) == 4);
+
+llvm::Function* DeclareRuntimeFunction(llvm::Module& module, llvm::StringRef name,
+                                       llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments) {
+  if (llvm::Function* declared = module.getFunction(name)) return declared;
+  llvm::SmallVector<llvm::Type*, 5> types;
+  for (llvm::Value* argument : arguments) types.push_back(argument->getType());
+  llvm::Function* function = llvm::Function::Create(llvm::FunctionType::get(result, types, false),
+                                                    llvm::Function::ExternalLinkage, name, module);
+  function->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  return function;
+}
+
+void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
+                 llvm::ArrayRef<llvm::Value*> arguments) {
+  llvm::Function* callee = DeclareRuntimeFunction(*builder.GetInsertBlock()->getModule(), name,
+                                                  builder.getVoidTy(), arguments);
+  if (callee->use_empty()) {
+    callee->setCallingConv(llvm::CallingConv::PreserveMost);
+    callee->setMemoryEffects(llvm::MemoryEffects::inaccessibleOrArgMemOnly());
+    for (auto kind : {llvm::Attribute::NoUnwind, llvm::Attribute::WillReturn,
+                      llvm::Attribute::NoCallback, llvm::Attribute::NoMerge}) {
+      callee->addFnAttr(kind);
+    }
+  }
+  llvm::CallInst* call = builder.CreateCall(callee, arguments);
+  call->setCallingConv(llvm::CallingConv::PreserveMost);
+  call->setTailCallKind(llvm::CallInst::TCK_NoTail);
+  AddTag(*call, Tag::kHooked);
+}
+
+llvm::Value* EmitIsSet(llvm::IRBuilderBase& builder, llvm::Value* guard) {
+  return builder.CreateIsNotNull(
+      builder.CreateLoad(builder.getInt8Ty(), guard, /*isVolatile=*/true));
+}
+
+llvm::Constant* TrackingGuard(llvm::Module& module) {
+  llvm::GlobalVariable* guard =
+      module.getOrInsertGlobal("__racehive_tracking", llvm::Type::getInt8Ty(module.getContext()));
+  guard->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  return guard;
+}
+
+llvm::Value* ArmedGuard(llvm::IRBuilderBase& builder, llvm::Value* site) {
+  return builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), site, offsetof(abi::Site, armed));
+}
+
+FunctionData::FunctionData(llvm::Function& function, bool link_time_optimised)
+    : module_(*function.getParent()),
+      comdat_(link_time_optimised ? nullptr : function.getComdat()) {}
+
+llvm::GlobalVariable* FunctionData::AddVariable(llvm::Constant* value, llvm::StringRef name,
+                                                size_t alignment) {
+  auto* variable = new llvm::GlobalVariable(module_, value->getType(), /*isConstant=*/false,
+                                            llvm::GlobalValue::PrivateLinkage, value, name);
+  variable->setExternallyInitialized(true);
+  variable->setAlignment(llvm::Align(alignment));
+  variable->setComdat(comdat_);
+  return variable;
+}
+
+llvm::GlobalVariable* FunctionData::Site(const SiteKey& key) {
+  llvm::GlobalVariable*& site = sites_[{key.id, key.kind()}];
+  if (site == nullptr) {
+    const uint64_t words[] = {key.id, key.kind()};
+    site = AddVariable(llvm::ConstantDataArray::get(module_.getContext(), words), "racehive.site",
+                       alignof(abi::Site));
+  }
+  return site;
+}
+
+Region FunctionData::AddRegion(llvm::ArrayRef<llvm::GlobalVariable*> sites) {
+  llvm::IRBuilder<> types(module_.getContext());
+  llvm::GlobalVariable* flag = AddVariable(types.getInt8(0), "racehive.flag", 1);
+  flag->setSection(abi::kFlagsSection);
+
+  constexpr size_t kHeaderWords = sizeof(abi::Region) / sizeof(int32_t);
+  auto* type = llvm::ArrayType::get(types.getInt32Ty(), kHeaderWords + sites.size());
+  llvm::GlobalVariable* descriptor =
+      AddVariable(llvm::Constant::getNullValue(type), "racehive.region", alignof(abi::Region));
+  const auto offset_of = [&](llvm::Constant* target) {
+    using llvm::ConstantExpr;
+    return ConstantExpr::getTrunc(
+        ConstantExpr::getSub(ConstantExpr::getPtrToInt(target, types.getInt64Ty()),
+                             ConstantExpr::getPtrToInt(descriptor, types.getInt64Ty())),
+        types.getInt32Ty());
+  };
+  llvm::SmallVector<llvm::Constant*> words = {offset_of(flag), types.getInt32(sites.size())};
+  words.resize(kHeaderWords, types.getInt32(0));
+  for (llvm::GlobalVariable* site : sites) words.push_back(offset_of(site));
+  descriptor->setInitializer(llvm::ConstantArray::get(type, words));
+  return {flag, descriptor};
+}
+
+}  // namespace racehive::plugin

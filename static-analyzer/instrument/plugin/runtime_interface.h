@@ -1,0 +1,52 @@
+// Emits the data and the calls that agent/runtime/abi.h defines.
+#pragma once
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "static-analyzer/instrument/plugin/markers.h"
+
+namespace racehive::plugin {
+
+// Declares a function of the runtime, with the types of `arguments`.
+llvm::Function* DeclareRuntimeFunction(llvm::Module& module, llvm::StringRef name,
+                                       llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+
+// Calls one of the runtime's `preserve_most` functions.
+void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
+                 llvm::ArrayRef<llvm::Value*> arguments);
+
+// Whether the byte at `guard` is set right now.
+llvm::Value* EmitIsSet(llvm::IRBuilderBase& builder, llvm::Value* guard);
+llvm::Constant* TrackingGuard(llvm::Module& module);
+llvm::Value* ArmedGuard(llvm::IRBuilderBase& builder, llvm::Value* site);
+
+struct Region {
+  llvm::GlobalVariable* flag;
+  llvm::GlobalVariable* descriptor;
+
+  void EmitEnter(llvm::IRBuilderBase& builder) const {
+    CallRuntime(builder, "__racehive_enter", {descriptor});
+  }
+};
+
+// Makes the sites and regions of one function.
+class FunctionData {
+ public:
+  // With `link_time_optimised`, the function may yet be inlined into others. Otherwise its data
+  // joins its comdat, and the linker drops both together.
+  FunctionData(llvm::Function& function, bool link_time_optimised);
+
+  llvm::Comdat* comdat() const { return comdat_; }
+  llvm::GlobalVariable* Site(const SiteKey& key);
+  Region AddRegion(llvm::ArrayRef<llvm::GlobalVariable*> sites);
+
+ private:
+  llvm::GlobalVariable* AddVariable(llvm::Constant* value, llvm::StringRef name, size_t alignment);
+
+  llvm::Module& module_;
+  llvm::Comdat* comdat_;
+  llvm::DenseMap<std::pair<uint64_t, uint32_t>, llvm::GlobalVariable*> sites_;
+};
+
+}  // namespace racehive::plugin
