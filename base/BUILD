@@ -81,3 +81,20 @@ cc_library(
     name = "candidates_path",
     hdrs = ["candidates_path.h"],
 )
+
+cc_library(
+    name = "address",
+    srcs = ["address.cc"],
+    hdrs = ["address.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_test(
+    name = "address_test",
+    size = "small",
+    srcs = ["address_test.cc"],
+    deps = [
+        ":address",
+        "@env//:gtest",
+    ],
+)

@@ -15,3 +15,14 @@ cc_library(
         "@env//:cli11",
     ],
 )
+
+cc_library(
+    name = "hive_options",
+    srcs = ["hive_options.cc"],
+    hdrs = ["hive_options.h"],
+    deps = [
+        "//agent:hive_access",
+        "//base:token_file",
+        "@env//:cli11",
+    ],
+)

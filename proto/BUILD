@@ -54,3 +54,8 @@ cc_proto(
         "task",
     ],
 )
+
+cc_proto(
+    name = "agent_state",
+    imports = ["task"],
+)

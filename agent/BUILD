@@ -1,0 +1,97 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//cli:__subpackages__",
+    "//tests:__subpackages__",
+])
+
+cc_library(
+    name = "program_file",
+    srcs = ["program_file.cc"],
+    hdrs = ["program_file.h"],
+    deps = [
+        "//agent/runtime:abi",
+        "//base:descriptor",
+        "//base:status_macros",
+    ],
+)
+
+cc_library(
+    name = "hive_access",
+    hdrs = ["hive_access.h"],
+    deps = ["//base:address"],
+)
+
+cc_library(
+    name = "client",
+    srcs = ["client.cc"],
+    hdrs = ["client.h"],
+    deps = [
+        ":hive_access",
+        "//base:status_macros",
+        "//proto:hive",
+    ],
+)
+
+cc_library(
+    name = "identifiers",
+    srcs = ["identifiers.cc"],
+    hdrs = ["identifiers.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_library(
+    name = "backoff",
+    hdrs = ["backoff.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_library(
+    name = "spool",
+    srcs = ["spool.cc"],
+    hdrs = ["spool.h"],
+    deps = [
+        ":identifiers",
+        "//base:files",
+        "//base:status_macros",
+        "//proto:evidence",
+        "//proto:hive",
+    ],
+)
+
+cc_library(
+    name = "state",
+    srcs = ["state.cc"],
+    hdrs = ["state.h"],
+    deps = [
+        ":identifiers",
+        "//base:descriptor",
+        "//base:files",
+        "//proto:agent_state",
+        "//proto:hive",
+    ],
+)
+
+cc_library(
+    name = "leases",
+    srcs = ["leases.cc"],
+    hdrs = ["leases.h"],
+    deps = [
+        "//proto:agent_state",
+        "//proto:evidence",
+        "//proto:hive",
+    ],
+)
+
+cc_library(
+    name = "courier",
+    srcs = ["courier.cc"],
+    hdrs = ["courier.h"],
+    deps = [
+        ":backoff",
+        ":client",
+        ":leases",
+        ":spool",
+        ":state",
+    ],
+)
