@@ -19,10 +19,10 @@ cc_library(
         "report_ids.h",
         "report_stacks.h",
         "report_words.h",
-        "verdict.h",
     ],
     deps = [
         ":build_index",
+        ":verdict",
         "//base:fingerprint",
         "//proto:report",
         "//proto:symbols",
@@ -45,5 +45,44 @@ cc_library(
     deps = [
         "//proto:candidates",
         "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "tally",
+    srcs = ["tally.cc"],
+    hdrs = ["tally.h"],
+    deps = [
+        ":build_index",
+        "//proto:evidence",
+        "//proto:tally",
+        "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "verdict",
+    srcs = ["verdict.cc"],
+    hdrs = ["verdict.h"],
+    deps = [
+        ":tally",
+        "//proto:report",
+    ],
+)
+
+cc_library(
+    name = "planner",
+    srcs = [
+        "experiments.cc",
+        "planner.cc",
+    ],
+    hdrs = [
+        "experiments.h",
+        "planner.h",
+    ],
+    deps = [
+        ":verdict",
+        "//base:fingerprint",
+        "//proto:task",
     ],
 )

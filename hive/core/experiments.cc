@@ -1,0 +1,170 @@
+#include "hive/core/experiments.h"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "base/fingerprint.h"
+#include "hive/core/verdict.h"
+
+namespace racehive {
+namespace {
+
+// Covers the start of a thread, or its wait for a busy core.
+constexpr uint64_t kSlackMicros = 3'000;
+constexpr uint64_t kLongestMicros = 10'000'000;
+constexpr uint64_t kAttemptsPerOrder = 2;
+constexpr uint64_t kConfirmations = 4;
+
+const PairTally& FindPair(const CandidateTally& tally, uint64_t first, uint64_t second) {
+  const auto found = std::partition_point(
+      tally.pairs().begin(), tally.pairs().end(), [&](const PairTally& pair) {
+        return std::pair(pair.first(), pair.second()) < std::pair(first, second);
+      });
+  const bool same =
+      found != tally.pairs().end() && found->first() == first && found->second() == second;
+  return same ? *found : PairTally::default_instance();
+}
+
+// Long enough for the other thread to cover the gap, and longer with each attempt that failed.
+Pause DirectedPause(uint64_t site, uint64_t partner, const PairTally& pair, uint64_t attempts) {
+  const uint64_t micros = (2 * uint64_t{pair.gap_micros()} + kSlackMicros)
+                          << std::min<uint64_t>(attempts, 6);
+  Pause pause;
+  pause.set_site(site);
+  pause.set_partner(partner);
+  pause.set_first_micros(std::min(micros, kLongestMicros));
+  pause.set_max_micros(std::min(4 * micros, kLongestMicros));
+  // The count of arrivals may differ from run to run, so it is not always trusted.
+  if (attempts % 4 < 2) pause.set_skip(pair.earlier_arrivals());
+  return pause;
+}
+
+Pause ForcingPause(const CandidateTally& tally, uint64_t paused, uint64_t partner, Order order,
+                   uint64_t attempts) {
+  Pause pause = DirectedPause(paused, partner, FindPair(tally, paused, partner), attempts);
+  // The race is known to exist, so a long wait is seldom wasted.
+  pause.set_first_micros(std::max(pause.first_micros(), 20'000U));
+  pause.set_max_micros(std::max(pause.max_micros(), 80'000U));
+  pause.set_order(order);
+  return pause;
+}
+
+Pause RepeatOrder(const CandidateTally& tally, const RaceTally& race, const OrderTally& order) {
+  const uint64_t partner = order.paused() == race.low() ? race.high() : race.low();
+  const bool paused_wins = order.winner() == order.paused() && race.low() != race.high();
+  return ForcingPause(tally, order.paused(), partner,
+                      paused_wins ? ORDER_PAUSED_FIRST : ORDER_ARRIVER_FIRST, 0);
+}
+
+uint64_t Failures(const ExitCounts& exits) { return exits.crashes() + exits.hangs(); }
+
+// Reports are by pair of lines, so another pair of sites on proven lines teaches little.
+uint64_t LinePair(const BuildIndex& build, uint64_t a, uint64_t b) {
+  const auto line = [&](uint64_t id) {
+    const Site& site = *build.FindSite(id);
+    return site.places_size() == 1
+               ? Combine(Fingerprint(site.places(0).file()), site.places(0).line())
+               : id;
+  };
+  return line(a) + line(b);
+}
+
+float Fade(uint64_t attempts) {
+  const auto tries = static_cast<float>(1 + attempts);
+  return 1 / (tries * tries);
+}
+
+void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
+                    const CandidateTally& tally, std::vector<Experiment>& discoveries) {
+  absl::flat_hash_set<uint64_t> proven;
+  for (const RaceTally& race : tally.races()) {
+    proven.insert(LinePair(build, race.low(), race.high()));
+  }
+  const float weight = (1 + candidate.score()) * (tally.races().empty() ? 1 : 0.5F);
+  absl::flat_hash_set<uint64_t> directed;
+  for (const PairTally& pair : tally.pairs()) {
+    directed.insert(pair.first());
+    if (proven.contains(LinePair(build, pair.first(), pair.second()))) continue;
+    float promise = 0;
+    if (pair.guarded() > 0) promise = 0.1F;
+    if (pair.untracked() + pair.ordered() > 0) promise = 8;
+    if (pair.suspected() > 0) promise = 16;
+    if (promise == 0) continue;
+    Pause pause = DirectedPause(pair.first(), pair.second(), pair, pair.steered());
+    if (pair.has_first_lock() && pair.steered() % 2 == 1) {
+      *pause.mutable_before_lock() = pair.first_lock();
+      pause.clear_skip();
+    }
+    discoveries.push_back({&candidate, std::move(pause), weight * promise * Fade(pair.steered())});
+  }
+  // On another schedule, a site may meet a partner that it has never met on the usual one.
+  for (const SiteTally& site : tally.sites()) {
+    if (site.trials() == 0 || directed.contains(site.site())) continue;
+    discoveries.push_back(
+        {&candidate,
+         DirectedPause(site.site(), 0, PairTally::default_instance(), site.steered_trials()),
+         weight * 0.25F * Fade(site.steered_trials())});
+  }
+}
+
+void AddHarmTrials(const Candidate& candidate, const CandidateTally& tally, const RaceTally& race,
+                   Experiments& experiments) {
+  for (const OrderTally& order : race.orders()) {
+    if (Failures(order.forced()) == 0) continue;
+    const Pause pause = RepeatOrder(tally, race, order);
+    const PairTally& pair = FindPair(tally, pause.site(), pause.partner());
+    const uint64_t attempts = pause.order() == ORDER_PAUSED_FIRST ? pair.paused_first_attempts()
+                                                                  : pair.arriver_first_attempts();
+    const bool cleared = order.last().observed() >= Failures(order.last()) + 2;
+    if (attempts > kConfirmations || cleared) continue;
+    const float value = static_cast<float>(1 + 4 * Failures(order.last())) /
+                        static_cast<float>(1 + order.last().observed() - Failures(order.last()));
+    experiments.confirmations.push_back({&candidate, pause, value});
+  }
+  // The site that came first is the one to pause, and the order not yet seen is the one to fear.
+  const uint64_t first = race.examples(0).first().site();
+  const uint64_t second = race.examples(0).second().site();
+  const std::tuple<uint64_t, uint64_t, Order, float> ways[] = {
+      {first, second, ORDER_ARRIVER_FIRST, 8},
+      {first, second, ORDER_PAUSED_FIRST, 6},
+      {second, first, ORDER_PAUSED_FIRST, 3},
+      {second, first, ORDER_ARRIVER_FIRST, 2.5F}};
+  for (const auto& [paused, partner, order, promise] : ways) {
+    const PairTally& pair = FindPair(tally, paused, partner);
+    const uint64_t attempts =
+        order == ORDER_PAUSED_FIRST ? pair.paused_first_attempts() : pair.arriver_first_attempts();
+    if (attempts < kAttemptsPerOrder) {
+      experiments.harm_trials.push_back({&candidate,
+                                         ForcingPause(tally, paused, partner, order, attempts),
+                                         promise * Fade(attempts)});
+    }
+    if (first == second) break;
+  }
+}
+
+}  // namespace
+
+void AddExperiments(const BuildIndex& build, const Candidate& candidate,
+                    const CandidateTally& tally, const ExecutionTally& executions,
+                    Experiments& experiments) {
+  AddDiscoveries(build, candidate, tally, experiments.discoveries);
+  for (const RaceTally& race : tally.races()) {
+    if (JudgeHarm(race, executions) == NO_HARM) AddHarmTrials(candidate, tally, race, experiments);
+  }
+}
+
+Pause ReplayPause(const CandidateTally& tally, const RaceTally& race) {
+  const auto worst = std::ranges::max_element(race.orders(), {}, [](const OrderTally& order) {
+    return std::pair(Failures(order.last()), Failures(order.forced()));
+  });
+  if (worst != race.orders().end() && Failures(worst->forced()) > 0) {
+    return RepeatOrder(tally, race, *worst);
+  }
+  return ForcingPause(tally, race.examples(0).first().site(), race.examples(0).second().site(),
+                      ORDER_ARRIVER_FIRST, 0);
+}
+
+}  // namespace racehive

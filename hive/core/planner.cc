@@ -1,0 +1,158 @@
+#include "hive/core/planner.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "base/fingerprint.h"
+#include "hive/core/experiments.h"
+
+namespace racehive {
+namespace {
+
+constexpr uint32_t kGentleMicros = 20'000;
+constexpr uint32_t kFullMicros = 200'000;
+// Agents who ask at once share this many assignments' worth of the best experiments.
+constexpr size_t kTurnsOfExperiments = 8;
+
+// How often a candidate appears in the rota.
+int Turns(const Candidate& candidate, Verdict verdict) {
+  const int for_rank = candidate.score() >= 0.5 ? 2 : 1;
+  switch (verdict) {
+    case LIKELY_FALSE_POSITIVE:
+      return 1;
+    case TRUE_RACE:
+      return 2;
+    case UNTESTED:
+      return 3 * for_rank;
+    default:
+      return 4 * for_rank;
+  }
+}
+
+void SortByValue(std::vector<Experiment>& experiments) {
+  std::ranges::stable_sort(experiments, std::greater(), &Experiment::value);
+}
+
+bool Promising(const std::vector<Experiment>& experiments) {
+  return !experiments.empty() && experiments.front().value >= kPromising;
+}
+
+class AssignmentBuilder {
+ public:
+  AssignmentBuilder(uint64_t build_id, const PlanRequest& request) : request_(request) {
+    assignment_.set_build_id(build_id);
+    assignment_.set_seed(request.seed);
+    // One at a time keeps pauses from cancelling out. Several reach races that need two threads
+    // held, and sites that are only passed while another pause is on.
+    assignment_.set_concurrent_pauses(Mix(request.seed) % 4 == 0 ? 3 : 1);
+  }
+
+  bool full() const { return assignment_.tasks_size() >= request_.max_tasks; }
+
+  Task& Add(const Candidate& candidate) {
+    Task*& task = tasks_[candidate.id()];
+    if (task == nullptr) {
+      task = assignment_.add_tasks();
+      task->set_candidate(candidate.id());
+      *task->mutable_sites() = candidate.sites();
+      task->set_detect(true);
+    }
+    return *task;
+  }
+
+  void Steer(const std::vector<Experiment>& experiments, size_t most) {
+    if (experiments.empty() || most == 0) return;
+    uint32_t limit = request_.steering == STEERING_FULL ? kFullMicros : kGentleMicros;
+    if (request_.max_pause_micros != 0) limit = request_.max_pause_micros;
+    const size_t shared = std::min(experiments.size(), most * kTurnsOfExperiments);
+    const size_t start = shared <= most ? 0 : request_.turn * most % shared;
+    // A site has one pause at a time.
+    absl::flat_hash_set<uint64_t> paused;
+    for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
+      const Experiment& experiment = experiments[(start + i) % shared];
+      if (!paused.insert(experiment.pause.site()).second) continue;
+      Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
+      pause.set_first_micros(std::min(pause.first_micros(), limit));
+      pause.set_max_micros(std::min(pause.max_micros(), limit));
+      if (pause.order() != ORDER_NATURAL) assignment_.set_concurrent_pauses(1);
+    }
+  }
+
+  Assignment Take() && { return std::move(assignment_); }
+
+ private:
+  const PlanRequest& request_;
+  Assignment assignment_;
+  absl::flat_hash_map<uint64_t, Task*> tasks_;
+};
+
+}  // namespace
+
+struct Planner::Agenda {
+  const CandidateList& list;
+  // Shuffled, with each candidate as often as it deserves.
+  std::vector<const Candidate*> rota;
+  Experiments full;
+  // Without the candidates whose steering has been followed by a crash or a hang.
+  std::vector<Experiment> gentle;
+  uint64_t executions = 0;
+};
+
+Planner::Planner(const BuildIndex& build, const BuildTally& tally, const VerdictRules& rules) {
+  auto agenda = std::make_unique<Agenda>(build.list());
+  agenda->executions = tally.executions().executions();
+  std::vector<std::pair<uint64_t, const Candidate*>> shuffled;
+  for (const Candidate& candidate : build.list().candidates()) {
+    const auto found = tally.candidates().find(candidate.id());
+    const CandidateTally& seen =
+        found == tally.candidates().end() ? CandidateTally::default_instance() : found->second;
+    for (int turn = Turns(candidate, JudgeCandidate(candidate, seen, rules)); turn > 0; --turn) {
+      shuffled.emplace_back(Combine(candidate.id(), turn), &candidate);
+    }
+    std::vector<Experiment>& discoveries = agenda->full.discoveries;
+    const auto known = std::ssize(discoveries);
+    AddExperiments(build, candidate, seen, tally.executions(), agenda->full);
+    if (seen.failures_after_steering() == 0) {
+      agenda->gentle.insert(agenda->gentle.end(), discoveries.begin() + known, discoveries.end());
+    }
+  }
+  std::ranges::sort(shuffled);
+  for (const auto& [place, candidate] : shuffled) agenda->rota.push_back(candidate);
+  SortByValue(agenda->gentle);
+  SortByValue(agenda->full.discoveries);
+  SortByValue(agenda->full.harm_trials);
+  SortByValue(agenda->full.confirmations);
+  agenda_ = std::move(agenda);
+}
+
+Planner::~Planner() = default;
+
+Assignment Planner::Plan(const PlanRequest& request) const {
+  AssignmentBuilder builder(agenda_->list.build_id(), request);
+  const size_t most = std::max(request.max_steered, 0);
+  if (request.steering == STEERING_GENTLE) builder.Steer(agenda_->gentle, most);
+  if (request.steering == STEERING_FULL) {
+    // An execution tries harm or looks for races, so that a crash has few possible causes.
+    const Experiments& all = agenda_->full;
+    const uint64_t step = agenda_->executions + request.turn;
+    const bool discover = Promising(all.discoveries) ? step % 2 == 0 : step % 4 == 2;
+    if (!all.confirmations.empty() && !(Promising(all.discoveries) && step % 3 == 2)) {
+      builder.Steer(all.confirmations, std::min<size_t>(most, 1));
+    } else if (all.harm_trials.empty() || (discover && !all.discoveries.empty())) {
+      builder.Steer(all.discoveries, most);
+    } else {
+      builder.Steer(all.harm_trials, most);
+    }
+  }
+  const std::vector<const Candidate*>& rota = agenda_->rota;
+  const uint64_t start = Combine(request.seed, request.turn) >> 1;
+  for (size_t i = 0; i < rota.size() && !builder.full(); ++i) {
+    builder.Add(*rota[(start + i) % rota.size()]);
+  }
+  return std::move(builder).Take();
+}
+
+}  // namespace racehive
