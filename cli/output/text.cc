@@ -56,9 +56,7 @@ class Printer {
   void PrintStack(const Places& stack) {
     for (const Place& frame : stack) {
       const std::string function = frame.function().empty() ? "??" : frame.function();
-      // Libraries' frames are there to follow, but the user's own should catch the eye.
-      const bool own = !frame.file().empty() && !frame.file().starts_with("/usr/");
-      Say(own ? kPlain : kFaint, "    ", function,
+      Say(words::IsLibrary(frame.file()) ? kFaint : kPlain, "    ", function,
           frame.file().empty() ? "" : "  " + words::Line(frame));
     }
   }

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//cli:__subpackages__",
@@ -36,6 +36,16 @@ cc_library(
     srcs = ["report_fixture.cc"],
     hdrs = ["report_fixture.h"],
     deps = [":report"],
+)
+
+cc_test(
+    name = "report_test",
+    size = "small",
+    srcs = ["report_test.cc"],
+    deps = [
+        ":report_fixture",
+        "@env//:gtest",
+    ],
 )
 
 cc_library(

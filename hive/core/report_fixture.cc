@@ -30,9 +30,8 @@ Site& ReportFixture::AddSite(AccessKind kind, const Place& place, std::string_vi
   site.set_kind(kind);
   site.set_text(text);
   *site.add_places() = place;
-  if (std::ranges::count(list.files(), place.file(), &SourceFile::path) == 0) {
-    list.add_files()->set_path(place.file());
-  }
+  site.mutable_places(0)->set_text(text);
+  if (files.emplace(place.file()).second) list.add_files()->set_path(place.file());
   return site;
 }
 
@@ -93,12 +92,9 @@ void ReportFixture::MakeCrash(RaceTally& race) {
   OrderTally& order = *race.add_orders();
   order.set_winner(race.low());
   order.set_paused(race.high());
-  order.set_attempts(5);
-  for (ExitCounts* exits : {order.mutable_forced(), order.mutable_last(), order.mutable_alone()}) {
-    exits->set_observed(5);
-    exits->set_crashes(5);
-  }
-  tally.mutable_executions()->mutable_unforced()->set_observed(20);
+  order.mutable_last()->set_observed(5);
+  order.mutable_last()->set_crashes(5);
+  tally.mutable_executions()->mutable_unsteered()->set_observed(20);
 }
 
 Report ReportFixture::MakeReport() const {

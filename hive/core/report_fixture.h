@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -36,6 +37,7 @@ struct ReportFixture {
   CandidateList list;
   SymbolTable symbols;
   BuildTally tally;
+  std::set<std::string> files;
 };
 
 }  // namespace racehive

@@ -61,7 +61,7 @@ LineNames::LineNames(const CandidateList& list) {
       const auto [line, added] = in_order.try_emplace({place.file(), place.line()});
       Parts& parts = line->second;
       if (added || function < parts.function) parts.function = std::move(function);
-      if (&place == &site.places(0)) parts.text = site.text();
+      parts.text = place.text();
     }
   }
   absl::flat_hash_map<uint64_t, uint64_t> equal_lines;

@@ -95,11 +95,11 @@ TEST_F(ReportTest, AnIdSurvivesMovedLinesAndTheOtherOrder) {
   Prove(hits_, write_, read_);
   const std::string id = OnlyRace().id();
   write_.mutable_places(0)->set_line(400);
-  write_.set_text("++ hits_;");
+  write_.mutable_places(0)->set_text("++ hits_;");
   tally.Clear();
   Prove(hits_, read_, write_);
   EXPECT_EQ(OnlyRace().id(), id);
-  write_.set_text("hits_ = 0;");
+  write_.mutable_places(0)->set_text("hits_ = 0;");
   EXPECT_NE(OnlyRace().id(), id);
 }
 

@@ -1,5 +1,11 @@
 #include "hive/core/report_words.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_replace.h"
+
 namespace racehive::words {
 
 std::string Count(uint64_t count, std::string_view noun) {
@@ -70,6 +76,14 @@ std::string Lock(const LockReport& lock) {
 std::string Pair(const RaceReport& race) {
   return absl::StrCat(Of(race.first().kind()), " at ", Line(race.first()), " races with ",
                       Of(race.second().kind()), " at ", Line(race.second()));
+}
+
+std::string ShellWord(std::string_view word) {
+  const auto plain = [](char c) {
+    return absl::ascii_isalnum(c) || absl::StrContains("_-+=./:,@%", c);
+  };
+  if (!word.empty() && std::ranges::all_of(word, plain)) return std::string(word);
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", R"('\'')"}}), "'");
 }
 
 }  // namespace racehive::words

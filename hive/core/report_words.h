@@ -31,6 +31,12 @@ std::string Lock(const LockReport& lock);
 // "write at a.c:3 races with read at b.c:9".
 std::string Pair(const RaceReport& race);
 
+// Whether a frame in this file is to be shown faintly, so that the user's own catch the eye.
+inline bool IsLibrary(std::string_view file) { return file.empty() || file.starts_with("/usr/"); }
+
+// Quoted if a shell would not take it as one plain word.
+std::string ShellWord(std::string_view word);
+
 // "cache.cc:41", for any message with a file and a line.
 template <typename Located>
 std::string Line(const Located& place) {

@@ -13,6 +13,7 @@ cc_embed(
     name = "migrations",
     files = {
         "kMigration001": "migrations/001_hive.sql",
+        "kMigration002": "migrations/002_dashboard.sql",
     },
     namespace = "racehive",
 )

@@ -17,6 +17,7 @@ namespace {
 // Version N is the Nth. A migration that has been released never changes.
 const std::string_view* const kMigrations[] = {
     &kMigration001,
+    &kMigration002,
 };
 
 constexpr int kMaxConnections = 16;

@@ -1,0 +1,80 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+load("//tools/bazel:embed.bzl", "cc_embed")
+
+package(default_visibility = ["//visibility:private"])
+
+cc_embed(
+    name = "queries",
+    files = {
+        "kPagesSql": "sql/pages.sql",
+        "kRacesSql": "sql/races.sql",
+        "kSessionsSql": "sql/sessions.sql",
+    },
+    namespace = "racehive::dashboard",
+)
+
+# templates/race_row.html becomes kRaceRowHtml. A new one is also listed in render.cc.
+cc_embed(
+    name = "templates",
+    files = {
+        "k%sHtml" % file[len("templates/"):-len(".html")].title().replace("_", ""): file
+        for file in glob(["templates/*.html"])
+    },
+    namespace = "racehive::dashboard",
+)
+
+cc_embed(
+    name = "assets",
+    files = {
+        "kLogo": "assets/logo.svg",
+        "kScript": "assets/dashboard.js",
+        "kStyleSheet": "assets/dashboard.css",
+    },
+    namespace = "racehive::dashboard",
+)
+
+cc_library(
+    name = "http",
+    srcs = ["http.cc"],
+    hdrs = ["http.h"],
+    visibility = ["//hive:__subpackages__"],
+    deps = ["@env//:absl"],
+)
+
+cc_library(
+    name = "dashboard",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_bench.cc",
+            "*_test.cc",
+            "dashboard.h",
+            "http.*",
+            "test_*",
+        ],
+    ),
+    hdrs = ["dashboard.h"],
+    local_defines = ["CPPHTTPLIB_OPENSSL_SUPPORT"],
+    visibility = [
+        "//cli:__subpackages__",
+        "//hive:__subpackages__",
+    ],
+    deps = [
+        ":assets",
+        ":http",
+        ":queries",
+        ":templates",
+        "//hive/core:report",
+        "//hive/core:tally",
+        "//hive/store:builds",
+        "//hive/store:secrets",
+        "//hive/store:tokens",
+        "@env//:httplib",
+        "@env//:inja",
+        "@env//:json",
+        "@env//:openssl",
+    ],
+)

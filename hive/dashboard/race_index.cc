@@ -1,0 +1,104 @@
+#include "hive/dashboard/race_index.h"
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_join.h"
+#include "base/status_macros.h"
+#include "hive/dashboard/queries.h"
+#include "hive/dashboard/rows.h"
+
+namespace racehive::dashboard {
+namespace {
+
+Json SummarizeAccess(const AccessReport& access) {
+  return {{"kind", AccessKind_Name(access.kind())},
+          {"file", access.file()},
+          {"line", access.line()},
+          {"function", access.function()},
+          {"text", access.text()}};
+}
+
+Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
+  const RaceReport& race = proven.report;
+  std::set<int64_t> candidates;
+  for (const ProvenRace::Source& source : proven.sources) {
+    candidates.insert(static_cast<int64_t>(source.candidate->id()));
+  }
+  const std::vector<std::string> others(race.other_locations().begin(),
+                                        race.other_locations().end());
+  std::vector<std::string> search = others;
+  search.insert(search.end(), {race.id(), owner.id(), owner.location()});
+  for (const AccessReport* access : {&race.first(), &race.second()}) {
+    search.insert(search.end(), {access->file(), access->function(), access->text()});
+  }
+  const Json summary = {{"id", race.id()},
+                        {"location", owner.location()},
+                        {"otherLocations", others},
+                        {"harm", Harm_Name(race.harm())},
+                        {"proof", Proof_Name(race.proof())},
+                        {"first", SummarizeAccess(race.first())},
+                        {"second", SummarizeAccess(race.second())},
+                        {"count", race.count()},
+                        {"testers", race.testers()},
+                        {"lastSeen", race.last_seen()}};
+  *owner.add_races() = race;
+  return {{"id", StoredId(ParseId(race.id()).value_or(0))},
+          {"position", position},
+          {"candidates", candidates},
+          {"harm", Harm_Name(race.harm())},
+          {"files", Json::array({race.first().file(), race.second().file()})},
+          {"search", absl::StrJoin(search, "\n")},
+          {"first_seen", race.first_seen()},
+          {"last_seen", race.last_seen()},
+          {"summary", summary},
+          {"report", absl::Base64Escape(owner.SerializeAsString())}};
+}
+
+// The tallies are read after the revision, so they are never older than what is recorded.
+absl::Status IndexBuild(Database& database, Reporters& reporters, const Json& outdated) {
+  const int64_t build = outdated["build"];
+  RH_ASSIGN_OR_RETURN(const auto loaded, reporters.Get(build, outdated["modules"]));
+  RH_ASSIGN_OR_RETURN(const Json proven, Rows(database, kRacesSql, "proven_candidates", {build}));
+  std::vector<uint64_t> candidates;
+  for (const Json& row : proven) candidates.push_back(row["id"].get<int64_t>());
+  RH_ASSIGN_OR_RETURN(const BuildTally tally, LoadTally(database, build, candidates));
+
+  Json rows = Json::array();
+  CandidateReport owner;
+  for (const ProvenRace& race : loaded->reporter.Races(tally)) {
+    if (owner.id() != FormatId(race.owner->id())) {
+      owner = loaded->reporter.Describe(*race.owner, tally.candidates().at(race.owner->id()),
+                                        kCrowdRules);
+      owner.clear_sites();
+    }
+    rows.push_back(ToRow(race, owner, rows.size()));
+  }
+  return database.Transact([&](Transaction& tx) {
+    const uint64_t accesses = loaded->index->list().summary().accesses();
+    if (!Rows(tx, kRacesSql, "claim",
+              {build, outdated["revision"], outdated["modules"], StoredId(accesses)})
+             .empty()) {
+      Rows(tx, kRacesSql, "replace", {outdated["project"], build, rows});
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace
+
+absl::Status IndexRaces(Database& database, Reporters& reporters) {
+  RH_ASSIGN_OR_RETURN(const Json builds, Rows(database, kRacesSql, "outdated_builds", {}));
+  absl::Status status;
+  for (const Json& build : builds) status.Update(IndexBuild(database, reporters, build));
+  return status;
+}
+
+absl::Status LoadNewestBuild(Database& database, Reporters& reporters) {
+  RH_ASSIGN_OR_RETURN(const Json newest, Rows(database, kRacesSql, "newest_build", {}));
+  return newest.empty() ? absl::OkStatus() : reporters.Get(newest[0]["build"]).status();
+}
+
+}  // namespace racehive::dashboard
