@@ -1,4 +1,5 @@
 load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("//tools/bazel:python_test.bzl", "python_test")
 
 # LLVM's symbols come from the compiler that loads the plugin.
 cc_binary(
@@ -19,4 +20,10 @@ cc_binary(
         "//static-analyzer:probe_table",
         "@env//:llvm_headers",
     ],
+)
+
+python_test(
+    name = "plugin_test",
+    size = "medium",
+    data = glob(["testdata/*"]) + ["//agent/runtime:abi.h"],
 )

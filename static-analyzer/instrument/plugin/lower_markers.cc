@@ -1,6 +1,5 @@
 #include "static-analyzer/instrument/plugin/lower_markers.h"
 
-#include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 #include "static-analyzer/instrument/plugin/runtime_interface.h"
@@ -13,7 +12,7 @@ void Guard(llvm::CallInst& marker, llvm::Value* guard) {
   llvm::IRBuilder<> builder(&marker);
   llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
       EmitIsSet(builder, guard), marker.getIterator(), /*Unreachable=*/false,
-      llvm::MDBuilder(marker.getContext()).createUnlikelyBranchWeights());
+      GuardWeights(marker.getContext()));
   marker.moveBefore(end->getIterator());
 }
 
@@ -21,17 +20,6 @@ void ReplaceByCall(llvm::CallInst& marker, llvm::StringRef name) {
   llvm::IRBuilder<> builder(&marker);
   CallRuntime(builder, name, llvm::SmallVector<llvm::Value*, 3>(marker.args()));
   marker.eraseFromParent();
-}
-
-// Splitting the entry block must not turn the allocas after the split into dynamic ones.
-void GatherAllocas(llvm::Function& function) {
-  llvm::BasicBlock& entry = function.getEntryBlock();
-  const auto first_other = entry.getFirstNonPHIOrDbgOrAlloca();
-  for (llvm::Instruction& instruction :
-       llvm::make_early_inc_range(llvm::make_range(first_other, entry.end()))) {
-    auto* alloca = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
-    if (alloca != nullptr && alloca->isStaticAlloca()) alloca->moveBefore(first_other);
-  }
 }
 
 void GuardInPlace(llvm::Function& function, bool link_time_optimised) {

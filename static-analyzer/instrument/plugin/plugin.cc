@@ -12,6 +12,7 @@
 #include "static-analyzer/instrument/plugin/lower_markers.h"
 #include "static-analyzer/instrument/plugin/mark_sites.h"
 #include "static-analyzer/instrument/plugin/markers.h"
+#include "static-analyzer/instrument/plugin/probed_copies.h"
 #include "static-analyzer/instrument/plugin/prune_markers.h"
 #include "static-analyzer/instrument/plugin/sync_hooks.h"
 
@@ -61,6 +62,27 @@ struct PrunePass : llvm::PassInfoMixin<PrunePass> {
   }
 };
 
+struct CopyPass : llvm::PassInfoMixin<CopyPass> {
+  CopyPass(llvm::FunctionPassManager simplify, llvm::ThinOrFullLTOPhase phase)
+      : simplify(std::move(simplify)), phase(phase) {}
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& module_analyses) {
+    auto& analyses =
+        module_analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+    for (llvm::Function& function : module) {
+      if (MakeProbedCopies(function, analyses, IsLinkTimeOptimised(phase))) {
+        simplify.run(function, analyses);
+      }
+    }
+    return PreservedAnalyses::none();
+  }
+
+  // Redoes on the fast copy what its markers prevented.
+  llvm::FunctionPassManager simplify;
+  llvm::ThinOrFullLTOPhase phase;
+};
+
 struct LowerPass : llvm::PassInfoMixin<LowerPass> {
   LowerPass(SharedKnowledge knowledge, llvm::ThinOrFullLTOPhase phase)
       : knowledge(std::move(knowledge)), phase(phase) {}
@@ -96,6 +118,14 @@ void Register(llvm::PassBuilder& builder) {
       });
   builder.registerPeepholeEPCallback(
       [](llvm::FunctionPassManager& passes, OptimizationLevel) { passes.addPass(PrunePass()); });
+  builder.registerOptimizerEarlyEPCallback(
+      [&builder](llvm::ModulePassManager& passes, OptimizationLevel level,
+                 llvm::ThinOrFullLTOPhase phase) {
+        passes.addPass(CopyPass(level == OptimizationLevel::O0
+                                    ? llvm::FunctionPassManager()
+                                    : builder.buildFunctionSimplificationPipeline(level, phase),
+                                phase));
+      });
   builder.registerOptimizerLastEPCallback(
       [=](llvm::ModulePassManager& passes, OptimizationLevel, llvm::ThinOrFullLTOPhase phase) {
         passes.addPass(LowerPass(knowledge, phase));

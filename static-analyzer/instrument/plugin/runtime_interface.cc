@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/MDBuilder.h"
 #include "llvm/Support/ModRef.h"
 
 namespace racehive::plugin {
@@ -43,6 +44,21 @@ void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
 llvm::Value* EmitIsSet(llvm::IRBuilderBase& builder, llvm::Value* guard) {
   return builder.CreateIsNotNull(
       builder.CreateLoad(builder.getInt8Ty(), guard, /*isVolatile=*/true));
+}
+
+llvm::MDNode* GuardWeights(llvm::LLVMContext& context, bool expect_set) {
+  llvm::MDBuilder weights(context);
+  return expect_set ? weights.createLikelyBranchWeights() : weights.createUnlikelyBranchWeights();
+}
+
+void GatherAllocas(llvm::Function& function) {
+  llvm::BasicBlock& entry = function.getEntryBlock();
+  const auto first_other = entry.getFirstNonPHIOrDbgOrAlloca();
+  for (llvm::Instruction& instruction :
+       llvm::make_early_inc_range(llvm::make_range(first_other, entry.end()))) {
+    auto* alloca = llvm::dyn_cast<llvm::AllocaInst>(&instruction);
+    if (alloca != nullptr && alloca->isStaticAlloca()) alloca->moveBefore(first_other);
+  }
 }
 
 llvm::Constant* TrackingGuard(llvm::Module& module) {

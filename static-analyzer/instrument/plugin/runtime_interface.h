@@ -18,6 +18,11 @@ void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
 
 // Whether the byte at `guard` is set right now.
 llvm::Value* EmitIsSet(llvm::IRBuilderBase& builder, llvm::Value* guard);
+// The weights of a branch on that answer.
+llvm::MDNode* GuardWeights(llvm::LLVMContext& context, bool expect_set = false);
+// Moves the fixed-size allocas to the top of the entry block. Below a guard they would be dynamic.
+void GatherAllocas(llvm::Function& function);
+
 llvm::Constant* TrackingGuard(llvm::Module& module);
 llvm::Value* ArmedGuard(llvm::IRBuilderBase& builder, llvm::Value* site);
 

@@ -57,8 +57,6 @@ void arm(int on) {
   for (uint8_t* flag = __start_racehive_flags; flag != __stop_racehive_flags; ++flag) *flag = on;
 }
 
-void track(int on) { __racehive_tracking = on; }
-
 // Only events on watched memory, and those with no object, are printed.
 void watch(const void* start, size_t size, const char* name) {
   watched[watched_count++] = {static_cast<const char*>(start), size, name};
