@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
 load("//tools/bazel:python_test.bzl", "python_test")
 
 # LLVM's symbols come from the compiler that loads the plugin.
@@ -22,8 +22,16 @@ cc_binary(
     ],
 )
 
+cc_library(
+    name = "recorder",
+    testonly = True,
+    srcs = ["testdata/recorder.cc"],
+    linkstatic = True,
+    deps = ["//agent/runtime:abi"],
+)
+
 python_test(
     name = "plugin_test",
     size = "medium",
-    data = glob(["testdata/*"]) + ["//agent/runtime:abi.h"],
+    data = glob(["testdata/*"]) + [":recorder"],
 )

@@ -10,9 +10,9 @@ namespace {
 // Moves the marker to a block of its own, which runs only while the byte at `guard` is set.
 void Guard(llvm::CallInst& marker, llvm::Value* guard) {
   llvm::IRBuilder<> builder(&marker);
-  llvm::Instruction* end = llvm::SplitBlockAndInsertIfThen(
-      EmitIsSet(builder, guard), marker.getIterator(), /*Unreachable=*/false,
-      GuardWeights(marker.getContext()));
+  llvm::Instruction* end =
+      llvm::SplitBlockAndInsertIfThen(EmitIsSet(builder, guard), marker.getIterator(),
+                                      /*Unreachable=*/false, GuardWeights(marker.getContext()));
   marker.moveBefore(end->getIterator());
 }
 

@@ -5,6 +5,8 @@
 
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/raw_ostream.h"
 #include "static-analyzer/instrument/plugin/linkage.h"
 #include "static-analyzer/instrument/plugin/markers.h"
@@ -109,6 +111,17 @@ void MarkSite(const Access& access, llvm::Instruction& instruction) {
   MarkAccess(builder, site, access.address, size);
 }
 
+// Assembly that defines a symbol cannot be repeated, and guards invite the compiler to copy code.
+// Numeric labels and those made unique with %= do no harm.
+void KeepSymbolsUnique(llvm::CallBase& call) {
+  const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call.getCalledOperand());
+  if (assembly != nullptr &&
+      llvm::Regex("(^|[;[:space:]])[A-Za-z_.][A-Za-z0-9_.]*:").match(assembly->getAsmString())) {
+    call.setCannotDuplicate();
+    call.setConvergent();
+  }
+}
+
 void MarkFunction(llvm::Function& function, const FunctionOperations& code,
                   const Knowledge& knowledge) {
   if (knowledge.Holds(kNoUnknownCaller, code.version)) SetNoUnknownCaller(function);
@@ -119,9 +132,11 @@ void MarkFunction(llvm::Function& function, const FunctionOperations& code,
     for (const Access& access : operation.accesses) {
       if (knowledge.Probes(access.site)) MarkSite(access, instruction);
     }
-    // A call that may be inlined is gone by the time the other calls get their hooks.
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    const llvm::Function* callee = call != nullptr ? DirectCallee(*call) : nullptr;
+    if (call == nullptr) continue;
+    KeepSymbolsUnique(*call);
+    // A call that may be inlined is gone by the time the other calls get their hooks.
+    const llvm::Function* callee = DirectCallee(*call);
     if (callee != nullptr && !callee->isDeclaration()) {
       const FunctionModel* model = ModelOfCall(*call, knowledge.model());
       if (model != nullptr && !model->sync.empty()) HookModelledCall(*call, *model);

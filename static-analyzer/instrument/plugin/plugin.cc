@@ -118,14 +118,14 @@ void Register(llvm::PassBuilder& builder) {
       });
   builder.registerPeepholeEPCallback(
       [](llvm::FunctionPassManager& passes, OptimizationLevel) { passes.addPass(PrunePass()); });
-  builder.registerOptimizerEarlyEPCallback(
-      [&builder](llvm::ModulePassManager& passes, OptimizationLevel level,
-                 llvm::ThinOrFullLTOPhase phase) {
-        passes.addPass(CopyPass(level == OptimizationLevel::O0
-                                    ? llvm::FunctionPassManager()
-                                    : builder.buildFunctionSimplificationPipeline(level, phase),
-                                phase));
-      });
+  builder.registerOptimizerEarlyEPCallback([&builder](llvm::ModulePassManager& passes,
+                                                      OptimizationLevel level,
+                                                      llvm::ThinOrFullLTOPhase phase) {
+    passes.addPass(CopyPass(level == OptimizationLevel::O0
+                                ? llvm::FunctionPassManager()
+                                : builder.buildFunctionSimplificationPipeline(level, phase),
+                            phase));
+  });
   builder.registerOptimizerLastEPCallback(
       [=](llvm::ModulePassManager& passes, OptimizationLevel, llvm::ThinOrFullLTOPhase phase) {
         passes.addPass(LowerPass(knowledge, phase));

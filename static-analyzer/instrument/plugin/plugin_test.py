@@ -7,6 +7,7 @@ import textwrap
 from tests.harness import PREFIX, ROOT, EndToEndTest
 
 DATA = ROOT / "static-analyzer/instrument/plugin/testdata"
+RECORDER = DATA.parent / "librecorder.a"
 TOOLS = PREFIX / "lib/racehive/toolchain/bin"
 CLANG = [
     TOOLS / "clang",
@@ -28,14 +29,13 @@ class PluginTest(EndToEndTest):
     def setUp(self):
         super().setUp()
         self.environment["RACEHIVE_CANDIDATES"] = "all"
-        self.execute(*CLANG, "-O1", "-fPIC", f"-I{ROOT}", "-c", DATA / "recorder.cc")
 
     def compile(self, *arguments, **options):
         return self.execute(*CLANG, *PLUGIN, "-g", *arguments, **options)
 
     def events(self, source, *flags, arm="always"):
         self.write("main.cc", '#include "recorder.h"\n' + textwrap.dedent(source))
-        self.compile("-O2", *flags, "main.cc", "recorder.o")
+        self.compile("-O2", *flags, "main.cc", RECORDER)
         return self.execute("./a.out", ARM=arm).stdout.splitlines()
 
     def assert_events(self, source, expected, arm="always"):
@@ -52,7 +52,7 @@ class PluginTest(EndToEndTest):
         expected = self.execute("./plain").stdout
         self.assertTrue(expected)
         for options in flags:
-            self.compile(*options, source, "recorder.o")
+            self.compile(*options, source, RECORDER)
             for arm in ["never", "always", "random"]:
                 with self.subTest(options=options, arm=arm):
                     self.assertEqual(self.execute("./a.out", ARM=arm).stdout, expected)
@@ -125,7 +125,11 @@ class ProbeTest(PluginTest):
             [
                 event
                 for size in [0, 8]
-                for event in ["atomic-read x+0 8", "atomic-write x+0 begins", f"atomic-write x+0 {size}"]
+                for event in [
+                    "atomic-read x+0 8",
+                    "atomic-write x+0 begins",
+                    f"atomic-write x+0 {size}",
+                ]
             ],
         )
 
@@ -151,9 +155,9 @@ class ProbeTest(PluginTest):
         self.assert_events(
             """
             int cells[6];
-            int main() {
+            int main(int argc, char**) {
               WATCH(cells);
-              for (int i = 0; i < 6; ++i) { cells[i] = i; arm(i == 1 || i == 4); }
+              for (int i = 0; i < 5 + argc; ++i) { cells[i] = i; arm(i == 1 || i == 4); }
             }""",
             ["write cells+8 4", "write cells+20 4"],
             arm="never",
@@ -194,8 +198,11 @@ class ProbeTest(PluginTest):
         self.assertIn("__racehive_probe", code)
 
     def test_a_simple_function_pays_one_test(self):
-        self.write("unit.cc", "[[gnu::noinline]] inline int Get(int* p) { return p[0] + p[1]; }\n"
-                   "int Use(int* p) { return Get(p); }")
+        self.write(
+            "unit.cc",
+            "[[gnu::noinline]] inline int Get(int* p) { return p[0] + p[1]; }\n"
+            "int Use(int* p) { return Get(p); }",
+        )
         code = self.compile("-O2", "-g0", "-S", "-o-", "unit.cc").stdout
         fast = re.search(r"^_Z3GetPi\.racehive:.*?retq", code, re.MULTILINE | re.DOTALL)[0]
         operations = re.findall(r"^\t([a-z]+)", fast, re.MULTILINE)

@@ -2,10 +2,8 @@
 
 #include <functional>
 
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Support/Regex.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -19,11 +17,6 @@ namespace {
 
 using llvm::BasicBlock;
 
-// Numeric labels and those made unique with %= may be repeated.
-bool DefinesSymbol(const llvm::InlineAsm& assembly) {
-  return llvm::Regex(R"((^|[;[:space:]])[A-Za-z_.][A-Za-z0-9_.]*:)").match(assembly.getAsmString());
-}
-
 bool CanBeCopied(const llvm::Instruction& instruction) {
   if (instruction.getType()->isTokenTy() || llvm::isa<llvm::CallBrInst>(instruction)) return false;
   // A lifetime marker must name its alloca, and not a phi of two.
@@ -32,15 +25,14 @@ bool CanBeCopied(const llvm::Instruction& instruction) {
     return alloca == nullptr || alloca->isStaticAlloca();
   }
   const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  if (call == nullptr) return true;
-  const auto* assembly = llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand());
-  if (assembly != nullptr && DefinesSymbol(*assembly)) return false;
-  return !call->cannotDuplicate() && !call->hasFnAttr(llvm::Attribute::ReturnsTwice);
+  return call == nullptr ||
+         !(call->cannotDuplicate() || call->hasFnAttr(llvm::Attribute::ReturnsTwice));
 }
 
 bool CanJumpToTwin(const llvm::Function& function) {
   return !function.isVarArg() && !function.hasOptNone() &&
-         llvm::none_of(function.args(), std::mem_fn(&llvm::Argument::hasPointeeInMemoryValueAttr)) &&
+         llvm::none_of(function.args(),
+                       std::mem_fn(&llvm::Argument::hasPointeeInMemoryValueAttr)) &&
          llvm::none_of(function, std::mem_fn(&BasicBlock::hasAddressTaken));
 }
 
