@@ -1,10 +1,61 @@
 load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@env//:paths.bzl", "ENV_PREFIX")
 
 cc_library(
     name = "abi",
     hdrs = ["abi.h"],
+    visibility = ["//static-analyzer/instrument:__subpackages__"],
+)
+
+cc_library(
+    name = "control_file",
+    hdrs = ["control_file.h"],
     visibility = [
         "//agent:__subpackages__",
-        "//static-analyzer/instrument:__subpackages__",
+        "//tests:__subpackages__",
     ],
+    deps = [":abi"],
+)
+
+# It lives in users' programs, so it uses nothing but libc.
+cc_library(
+    name = "runtime",
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "*_test.cc",
+            "abi.h",
+            "control_file.h",
+        ],
+    ),
+    copts = [
+        "-fno-exceptions",
+        "-fno-rtti",
+        "-fno-threadsafe-statics",
+        "-fno-stack-protector",
+        "-fasynchronous-unwind-tables",
+        "-fvisibility=hidden",
+        "-U_FORTIFY_SOURCE",
+    ],
+    linkstatic = True,
+    deps = [
+        ":control_file",
+        "//base:fingerprint",
+    ],
+)
+
+# One object whose only global symbols are those of abi.h, so that nothing in it can replace, or be
+# replaced by, an inline function of the user's.
+genrule(
+    name = "object",
+    srcs = [":runtime"],
+    outs = ["racehive_runtime.o"],
+    cmd = """
+        {bin}/ld.lld -r --force-group-allocation --whole-archive $(SRCS) -o $@ &&
+        {bin}/llvm-objcopy --wildcard --keep-global-symbol='__racehive_*' $@
+    """.format(bin = ENV_PREFIX + "/bin"),
+    visibility = ["//visibility:public"],
 )

@@ -35,9 +35,10 @@ struct Site {
   // Probed twice: with the size `kCallBegins` before the call and its hooks, and with the real size
   // after them.
   uint8_t after_call;
-  // The guard of each probe. It and `index` start as zero.
+  // The guard of each probe. It and the rest start as zero.
   uint8_t armed;
-  uint32_t index;
+  uint16_t index;
+  uint16_t spent;
 };
 
 inline constexpr uint64_t kNoLimit = INT64_MAX;
