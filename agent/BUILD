@@ -95,3 +95,50 @@ cc_library(
         ":state",
     ],
 )
+
+cc_library(
+    name = "pacer",
+    srcs = ["pacer.cc"],
+    hdrs = ["pacer.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_library(
+    name = "process_status",
+    srcs = ["process_status.cc"],
+    hdrs = ["process_status.h"],
+    deps = [
+        "//base:descriptor",
+        "//base:files",
+    ],
+)
+
+cc_library(
+    name = "session",
+    srcs = [
+        "control_owner.cc",
+        "control_owner.h",
+        "plan_writer.cc",
+        "plan_writer.h",
+        "session.cc",
+        "trial_log.cc",
+        "trial_log.h",
+    ],
+    hdrs = ["session.h"],
+    deps = [
+        ":pacer",
+        ":process_status",
+        "//agent/runtime:control_file",
+        "//base:files",
+        "//base:fingerprint",
+        "//base:status_macros",
+        "//proto:evidence",
+    ],
+)
+
+cc_library(
+    name = "execution",
+    srcs = ["execution.cc"],
+    hdrs = ["execution.h"],
+    deps = [":session"],
+)

@@ -14,8 +14,7 @@ namespace racehive {
 struct ExecutionOptions {
   // The program is searched for in PATH.
   std::vector<std::string> command;
-  // Sends the program's standard output and error here, and gives it no input. Empty: it shares
-  // ours.
+  // Sends the program's standard output and error here. Empty: it shares ours.
   std::filesystem::path output;
   // Called between ticks, on the calling thread. It must not block.
   std::function<void()> on_tick;

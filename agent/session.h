@@ -10,20 +10,15 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "agent/pacer.h"
 #include "proto/evidence.pb.h"
 #include "proto/task.pb.h"
 
 namespace racehive {
 
-// What instrumented programs may spend on probes and pauses, and the agent on itself.
-struct Budget {
-  // The share of the programs' CPU time that is earned.
-  double share = 0.005;
-  absl::Duration balance = absl::Seconds(1);
-};
-
 struct SessionOptions {
-  // Where to create the control file. Empty: a private file that is removed with the session.
+  // Where to create the control file, which is removed with the session. Every process that ends
+  // then counts as an execution. Empty: a private file, for commands that `Execute` starts.
   std::filesystem::path control_path;
   // Tasks that ask for more are cut down to this.
   Steering steering = STEERING_GENTLE;
@@ -64,8 +59,9 @@ class Session {
   // Every module that has joined so far.
   std::vector<SeenModule> modules() const;
 
-  // Whether an instrumented process is running.
-  bool busy() const;
+  // The instrumented processes that are running.
+  std::vector<pid_t> processes() const;
+  bool busy() const { return !processes().empty(); }
 
   // Takes what has been seen since the last call: one report for each build. With `exit`, the
   // reports count one execution.
@@ -73,6 +69,12 @@ class Session {
 
   // The budget's balance, to carry over to the next session.
   absl::Duration balance() const;
+
+ private:
+  struct State;
+  explicit Session(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
 };
 
 // Where the runtime looks when RACEHIVE_CONTROL is not set.

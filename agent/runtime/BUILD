@@ -1,5 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
 load("@env//:paths.bzl", "ENV_PREFIX")
+load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "abi",

@@ -29,7 +29,8 @@ inline bool IsSingleThreaded() {
 
 inline bool IsUpToDate() {
   const Process& process = TheProcess();
-  return process.life.header_round.get() == process.header().round.load(std::memory_order_acquire) &&
+  return process.life.header_round.get() ==
+             process.header().round.load(std::memory_order_acquire) &&
          process.life.slot.load(std::memory_order_acquire) != nullptr;
 }
 

@@ -212,6 +212,8 @@ struct alignas(kPageSize) Slot {
   std::atomic<uint32_t> flag_bytes;
   std::atomic<uint32_t> module_count;
   std::atomic<uint32_t> paused;
+  // Written at exit, when the agent can no longer ask the kernel.
+  std::atomic<int64_t> cpu_micros;
   // Lets a module find the process's state when every earlier one has been unloaded.
   std::atomic<uint64_t> identity;
   std::atomic<uint64_t> state_address;

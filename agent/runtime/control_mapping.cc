@@ -20,8 +20,8 @@ int64_t OpenControlFile(uint32_t user) {
   char standard[64];
   const char* path = getenv(control::kPathVariable);
   if (path == nullptr) {
-    char* end = std::copy_n(control::kDefaultPathStart, sizeof(control::kDefaultPathStart) - 1,
-                            standard);
+    char* end =
+        std::copy_n(control::kDefaultPathStart, sizeof(control::kDefaultPathStart) - 1, standard);
     end = std::to_chars(end, end + 10, user).ptr;
     std::copy_n(control::kDefaultPathEnd, sizeof(control::kDefaultPathEnd), end);
     path = standard;
@@ -34,7 +34,7 @@ control::File* MapControlFile() {
   const auto user = static_cast<uint32_t>(SystemCall(SYS_geteuid));
   const int64_t descriptor = OpenControlFile(user);
   if (descriptor < 0) return nullptr;
-  struct stat status {};
+  struct stat status{};
   uint64_t magic = 0;
   int64_t address = -1;
   if (SystemCall(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode) &&

@@ -14,17 +14,18 @@ inline void Forget(uintptr_t address, uint64_t size, bool keep_free = false) {
   constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
   if (size == 0) return;
   const uintptr_t last = address + std::min(size, kAddressSpace) - 1;
-  const bool complete = TheLife().table.ForEach(
-      address >> AccessTable::kGranuleShift, last >> AccessTable::kGranuleShift,
-      [&](uintptr_t, AccessTable::Cell& cell) {
-        if (!keep_free) return false;
-        bool kept = false;
-        for (Record& record : cell.records) {
-          if (record.mode != abi::Mode::kFree) record = {};
-          kept |= record.thread != 0;
-        }
-        return kept;
-      });
+  const bool complete = TheLife().table.ForEach(address >> AccessTable::kGranuleShift,
+                                                last >> AccessTable::kGranuleShift,
+                                                [&](uintptr_t, AccessTable::Cell& cell) {
+                                                  if (!keep_free) return false;
+                                                  bool kept = false;
+                                                  for (Record& record : cell.records) {
+                                                    if (record.mode != abi::Mode::kFree)
+                                                      record = {};
+                                                    kept |= record.thread != 0;
+                                                  }
+                                                  return kept;
+                                                });
   if (!complete) LoseEvent();
 }
 

@@ -45,7 +45,8 @@ inline void NoteLocks(Thread& thread, Record& record) {
   if (locks.empty()) return;
   const bool reads = record.mode == abi::Mode::kRead || record.mode == abi::Mode::kAtomicRead;
   for (const HeldLock& lock : locks) {
-    if (reads || !lock.shared) record.lock_bits |= 1 << Mix(lock.address + TheLife().seed.get()) % 16;
+    if (reads || !lock.shared)
+      record.lock_bits |= 1 << Mix(lock.address + TheLife().seed.get()) % 16;
   }
   if (thread.locks_name == 0) {
     Depot::List list;

@@ -68,11 +68,9 @@ LoadedObject Describe(const dl_phdr_info& info) {
 // Stops at the first object for which `visit` returns true.
 template <typename Visit>
 void ForEachObject(Visit visit) {
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* state) -> int {
-        return (*static_cast<Visit*>(state))(*info);
-      },
-      &visit);
+  dl_iterate_phdr([](dl_phdr_info* info, size_t,
+                     void* state) -> int { return (*static_cast<Visit*>(state))(*info); },
+                  &visit);
 }
 
 }  // namespace

@@ -96,6 +96,7 @@ bool Register(Process& process) {
 
 void Start() {
   const int saved_errno = errno;
+  const uint64_t start = control::Ticks();
   // All modules take part or none does: one without hooks would hide synchronisation.
   const Module* other = FindStartedModule();
   Process* process = other != nullptr ? other->process : OpenProcess();
@@ -108,6 +109,7 @@ void Start() {
     if (!whole || !registered) process->blind.set(true);
     __racehive_module.started = registered;
     if (registered) {
+      process->header().allowed_ticks.fetch_sub(static_cast<int64_t>(control::Ticks() - start));
       if (const Visit visit(Visit::kRare); visit) BeginOwnRound();
     }
   }
@@ -120,6 +122,9 @@ void Stop() {
     MoveOn(*thread);
   }
   Process& process = TheProcess();
+  if (control::Slot* slot = process.life.slot.load()) {
+    slot->cpu_micros.store(NowMicros(CLOCK_PROCESS_CPUTIME_ID));
+  }
   LoadedModule& module = process.modules[__racehive_module.index];
   // The executable is never unloaded, and its threads may still race while it exits.
   if (ObjectAt(&__racehive_module).path[0] == '\0') return;

@@ -142,7 +142,11 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   if (arrival.site.after_call != 0) {
     // If the site was armed during the call, these are of an earlier call, and the record is late.
     record.late = thread.call_epoch != thread.epoch;
-    if (thread.call_window != record.window) record.window = 0;
+    if (thread.call_window == record.window) {
+      record.epoch = thread.call_epoch;
+    } else {
+      record.window = 0;
+    }
   } else if (!IsSingleThreaded()) {
     Steer(arrival, earlier_arrivals);
   }
@@ -183,7 +187,9 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   if (reinterpret_cast<uintptr_t>(address) < control::kPageSize) return;
   size = SizeOf(*site, address, size);
   if (size == 0 || size > kLongestAccess) return;
-  Arrival arrival = {visit, *site, CallerOf(__builtin_frame_address(0)),
+  Arrival arrival = {visit,
+                     *site,
+                     CallerOf(__builtin_frame_address(0)),
                      {reinterpret_cast<uintptr_t>(address), size, {}}};
   Observe(arrival, *state, earlier_arrivals, cold);
 }

@@ -15,7 +15,7 @@ namespace {
 using control::EventKind;
 using control::Order;
 
-// Pauses of one task that may end alone before it is given up.
+// A task is given up when this many pauses have ended alone, or one of its full length has.
 constexpr uint32_t kTimeouts = 3;
 constexpr int64_t kShortestPauseMicros = 50;
 // A lock's hooks stand this close before and after its call.
@@ -79,7 +79,8 @@ bool Wait(Visit& visit, Watch& watch, int64_t micros) {
   const bool claimed =
       !watch.state.compare_exchange_strong(state, WithStage(waiting, Watch::kPreparing));
   // The claimer has signals blocked and only a few stores left to make.
-  while (claimed && !WaitWhile(watch.state, WithStage(waiting, Watch::kClaimed), NowMicros() + micros)) {
+  while (claimed &&
+         !WaitWhile(watch.state, WithStage(waiting, Watch::kClaimed), NowMicros() + micros)) {
   }
   process.life.steering.paused_threads.fetch_sub(1);
   process.header().allowed_pause_micros.fetch_add(micros - (NowMicros() - start));
@@ -107,7 +108,7 @@ void CountTimeout(PauseTask& task, int64_t micros) {
   Report({.kind = EventKind::kTimeout,
           .amount = static_cast<uint32_t>(micros),
           .site = task.pause.site});
-  if (task.timeouts.Add(1) >= kTimeouts) task.done.set(true);
+  if (task.timeouts.Add(1) >= kTimeouts || micros >= task.pause.max_micros) task.done.set(true);
 }
 
 // Returns whether the partner came.
@@ -141,7 +142,8 @@ void LetOtherCatchUp(Arrival& arrival, Watch& other, uint32_t waiting, control::
     if (!Claim(other, waiting, nullptr)) return Free(watch);
     pause.partner = pause.site;
     pause.site = arrival.site.id;
-    PauseAtAccess(arrival, watch, pause, std::min(pause.first_micros, control::kLongestPauseMicros));
+    PauseAtAccess(arrival, watch, pause,
+                  std::min(pause.first_micros, control::kLongestPauseMicros));
     return;
   }
 }

@@ -39,9 +39,9 @@ int64_t SystemCall(int64_t number, Arguments... arguments) {
 // The address of the thread's control block, which is its pthread_t.
 inline uintptr_t ThreadPointer() { return reinterpret_cast<uintptr_t>(__builtin_thread_pointer()); }
 
-inline int64_t NowMicros() {
+inline int64_t NowMicros(clockid_t clock = CLOCK_MONOTONIC) {
   timespec now{};
-  SystemCall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  SystemCall(SYS_clock_gettime, clock, &now);
   return now.tv_sec * 1'000'000 + now.tv_nsec / 1000;
 }
 
@@ -74,7 +74,9 @@ class SignalsBlocked {
   }
   SignalsBlocked(const SignalsBlocked&) = delete;
   SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { SystemCall(SYS_rt_sigprocmask, SIG_SETMASK, &saved_, nullptr, sizeof(saved_)); }
+  ~SignalsBlocked() {
+    SystemCall(SYS_rt_sigprocmask, SIG_SETMASK, &saved_, nullptr, sizeof(saved_));
+  }
 
  private:
   uint64_t saved_ = 0;

@@ -19,8 +19,8 @@ constexpr uint64_t kAttemptsPerOrder = 2;
 constexpr uint64_t kConfirmations = 4;
 
 const PairTally& FindPair(const CandidateTally& tally, uint64_t first, uint64_t second) {
-  const auto found = std::partition_point(
-      tally.pairs().begin(), tally.pairs().end(), [&](const PairTally& pair) {
+  const auto found =
+      std::partition_point(tally.pairs().begin(), tally.pairs().end(), [&](const PairTally& pair) {
         return std::pair(pair.first(), pair.second()) < std::pair(first, second);
       });
   const bool same =
@@ -31,7 +31,7 @@ const PairTally& FindPair(const CandidateTally& tally, uint64_t first, uint64_t 
 // Long enough for the other thread to cover the gap, and longer with each attempt that failed.
 Pause DirectedPause(uint64_t site, uint64_t partner, const PairTally& pair, uint64_t attempts) {
   const uint64_t micros = (2 * uint64_t{pair.gap_micros()} + kSlackMicros)
-                          << std::min<uint64_t>(attempts, 6);
+                          << std::min<uint64_t>(attempts / 2, 6);
   Pause pause;
   pause.set_site(site);
   pause.set_partner(partner);
@@ -39,6 +39,14 @@ Pause DirectedPause(uint64_t site, uint64_t partner, const PairTally& pair, uint
   pause.set_max_micros(std::min(4 * micros, kLongestMicros));
   // The count of arrivals may differ from run to run, so it is not always trusted.
   if (attempts % 4 < 2) pause.set_skip(pair.earlier_arrivals());
+  return pause;
+}
+
+// One short pause where nothing suggests a race. Each attempt picks another arrival.
+Pause BlindPause(uint64_t site, uint64_t partner, uint64_t attempts) {
+  Pause pause = DirectedPause(site, partner, PairTally::default_instance(), attempts / 2);
+  pause.set_max_micros(pause.first_micros());
+  if (attempts % 2 == 1) pause.set_skip(Combine(site, attempts) % (2 * attempts) + 1);
   return pause;
 }
 
@@ -93,7 +101,9 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
     if (pair.untracked() + pair.ordered() > 0) promise = 8;
     if (pair.suspected() > 0) promise = 16;
     if (promise == 0) continue;
-    Pause pause = DirectedPause(pair.first(), pair.second(), pair, pair.steered());
+    Pause pause = promise < kPromising
+                      ? BlindPause(pair.first(), pair.second(), pair.steered())
+                      : DirectedPause(pair.first(), pair.second(), pair, pair.steered());
     if (pair.has_first_lock() && pair.steered() % 2 == 1) {
       *pause.mutable_before_lock() = pair.first_lock();
       pause.clear_skip();
@@ -103,10 +113,8 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
   // On another schedule, a site may meet a partner that it has never met on the usual one.
   for (const SiteTally& site : tally.sites()) {
     if (site.trials() == 0 || directed.contains(site.site())) continue;
-    discoveries.push_back(
-        {&candidate,
-         DirectedPause(site.site(), 0, PairTally::default_instance(), site.steered_trials()),
-         weight * 0.25F * Fade(site.steered_trials())});
+    discoveries.push_back({&candidate, BlindPause(site.site(), 0, site.steered_trials()),
+                           weight * 0.25F * Fade(site.steered_trials())});
   }
 }
 

@@ -17,6 +17,7 @@ template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
 constexpr int kExamples = 8;
+constexpr uint32_t kMostExecutions = 1'000'000;
 
 auto Key(const SiteTally& site) { return site.site(); }
 auto Key(const PairTally& pair) { return std::pair(pair.first(), pair.second()); }
@@ -313,8 +314,8 @@ absl::Status CheckObservation(const Candidate& candidate, const Observation& see
 }  // namespace
 
 absl::Status CheckEvidence(const BuildIndex& build, const Evidence& evidence) {
-  if (evidence.executions() > 1) {
-    return absl::InvalidArgumentError("a report counts at most one execution");
+  if (evidence.executions() > (evidence.exit() == EXIT_UNOBSERVED ? kMostExecutions : 1)) {
+    return absl::InvalidArgumentError("the report counts too many executions");
   }
   absl::flat_hash_set<uint64_t> observed;
   for (const Observation& seen : evidence.observations()) {

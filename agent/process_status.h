@@ -1,0 +1,37 @@
+// What the kernel tells about another process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+#include "absl/time/time.h"
+#include "base/descriptor.h"
+
+namespace racehive {
+
+// Follows one process, even if its id is used again.
+class ProcessHandle {
+ public:
+  explicit ProcessHandle(pid_t pid);
+
+  pid_t pid() const { return pid_; }
+
+  // None once it has ended.
+  std::optional<absl::Duration> CpuTime() const;
+
+ private:
+  pid_t pid_;
+  Descriptor descriptor_;
+};
+
+absl::Duration OwnCpuTime();
+
+// The process and its descendants.
+std::vector<pid_t> ProcessTree(pid_t root);
+
+// Whether every thread of the process waits, with no deadline, for another or for a child.
+bool IsStuck(pid_t pid);
+
+}  // namespace racehive
