@@ -57,7 +57,7 @@ void SumSources(const ExecutionTally& executions, ProvenRace& race) {
   int64_t first_seen = std::numeric_limits<int64_t>::max();
   int64_t last_seen = 0;
   absl::flat_hash_set<uint64_t> testers;
-  absl::flat_hash_set<std::string_view> locations = {race.owner->location()};
+  absl::flat_hash_set<std::string> locations = {race.owner->location()};
   for (const auto& [candidate, tally] : race.sources) {
     count += tally->occurrences();
     first_seen = std::min(first_seen, tally->sightings().first_seen());
