@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//cli:__subpackages__",
@@ -141,4 +141,30 @@ cc_library(
     srcs = ["execution.cc"],
     hdrs = ["execution.h"],
     deps = [":session"],
+)
+
+cc_test(
+    name = "courier_parts_test",
+    size = "small",
+    srcs = [
+        "backoff_test.cc",
+        "leases_test.cc",
+        "spool_test.cc",
+        "state_test.cc",
+    ],
+    deps = [
+        ":courier",
+        "//tests/crowd:synthetic",
+        "@env//:gtest",
+    ],
+)
+
+cc_library(
+    name = "agent",
+    srcs = ["agent.cc"],
+    hdrs = ["agent.h"],
+    deps = [
+        ":courier",
+        ":session",
+    ],
 )

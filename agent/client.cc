@@ -13,7 +13,9 @@ namespace {
 
 constexpr absl::Duration kLargeCallTimeout = absl::Minutes(10);
 
-std::shared_ptr<grpc::Channel> NewChannel(const HiveAccess& access) {
+}  // namespace
+
+std::unique_ptr<Hive::Stub> NewHiveStub(const HiveAccess& access) {
   grpc::ChannelArguments arguments;
   // A web proxy would see a token that is meant to stay on this machine.
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, access.tls && !access.address.IsLoopback());
@@ -22,23 +24,25 @@ std::shared_ptr<grpc::Channel> NewChannel(const HiveAccess& access) {
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
   arguments.SetMaxReceiveMessageSize(16 * MAX_PAYLOAD_BYTES);
-  return grpc::CreateCustomChannel(
+  return Hive::NewStub(grpc::CreateCustomChannel(
       "dns:///" + access.address.ToString(),
       access.tls ? grpc::SslCredentials({.pem_root_certs = access.trusted_certificates})
                  : grpc::InsecureChannelCredentials(),
-      arguments);
+      arguments));
 }
 
-}  // namespace
+void PrepareCall(const HiveAccess& access, absl::Duration timeout, grpc::ClientContext& context) {
+  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
+  context.AddMetadata("authorization", "Bearer " + access.token);
+}
 
 HiveClient::HiveClient(HiveAccess access)
-    : access_(std::move(access)), stub_(Hive::NewStub(NewChannel(access_))) {}
+    : access_(std::move(access)), stub_(NewHiveStub(access_)) {}
 
 absl::Status HiveClient::Perform(absl::Duration timeout,
                                  absl::FunctionRef<grpc::Status(grpc::ClientContext&)> call) {
   grpc::ClientContext context;
-  context.set_deadline(absl::ToChronoTime(absl::Now() + timeout));
-  context.AddMetadata("authorization", "Bearer " + access_.token);
+  PrepareCall(access_, timeout, context);
   {
     const absl::MutexLock lock(mutex_);
     if (cancelled_) context.TryCancel();

@@ -15,6 +15,10 @@
 
 namespace racehive {
 
+// For callers that cannot block. All others use `HiveClient`.
+std::unique_ptr<Hive::Stub> NewHiveStub(const HiveAccess& access);
+void PrepareCall(const HiveAccess& access, absl::Duration timeout, grpc::ClientContext& context);
+
 // One connection to a hive, made at the first call. Thread-safe.
 class HiveClient {
  public:

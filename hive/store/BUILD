@@ -22,6 +22,8 @@ cc_embed(
     name = "queries",
     files = {
         "kBuildsSql": "sql/builds.sql",
+        "kEvidenceSql": "sql/evidence.sql",
+        "kFoldSql": "sql/fold.sql",
         "kProjectsSql": "sql/projects.sql",
         "kSchemaSql": "sql/schema.sql",
         "kTokensSql": "sql/tokens.sql",
@@ -110,6 +112,35 @@ cc_library(
 )
 
 cc_library(
+    name = "evidence",
+    srcs = ["evidence.cc"],
+    hdrs = ["evidence.h"],
+    deps = [
+        ":database",
+        ":queries",
+        "//proto:batch",
+    ],
+)
+
+cc_library(
+    name = "fold",
+    srcs = [
+        "fold.cc",
+        "verdicts.cc",
+        "verdicts.h",
+    ],
+    hdrs = ["fold.h"],
+    deps = [
+        ":database",
+        ":queries",
+        "//hive/core:build_index",
+        "//hive/core:tally",
+        "//hive/core:verdict",
+        "//proto:batch",
+    ],
+)
+
+cc_library(
     name = "test_database",
     testonly = True,
     srcs = ["test_database.cc"],
@@ -126,9 +157,24 @@ cc_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":builds",
+        ":evidence",
+        ":fold",
         ":projects",
         ":test_database",
         ":tokens",
+        "//tests/crowd:synthetic",
         "@env//:gtest",
+    ],
+)
+
+cc_library(
+    name = "backup",
+    srcs = ["backup.cc"],
+    hdrs = ["backup.h"],
+    deps = [
+        "//base:descriptor",
+        "//base:status_macros",
+        "//base:subprocess",
+        "@env//:pqxx",
     ],
 )

@@ -120,6 +120,13 @@ absl::Status Database::Transact(Work work) {
   }
 }
 
+absl::Status Database::Ping() {
+  return Transact([](Transaction& tx) {
+    Run(tx, kSchemaSql, "version");
+    return absl::OkStatus();
+  });
+}
+
 absl::Status Database::Read(Work work) {
   return Transact([&](Transaction& tx) {
     Run(tx, kSchemaSql, "snapshot");

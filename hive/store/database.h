@@ -37,6 +37,9 @@ class Database {
   // The same for work that only reads, and that sees one snapshot throughout.
   absl::Status Read(Work work);
 
+  // Whether the database answers.
+  absl::Status Ping();
+
  private:
   using Connection = std::unique_ptr<pqxx::connection>;
 

@@ -92,8 +92,14 @@ absl::Status FailureIn(const fs::path& log) {
 
 }  // namespace
 
+absl::StatusOr<Descriptor> OpenPrivateCluster(const fs::path& folder) {
+  return Descriptor::Open(folder / "postgres", O_RDONLY);
+}
+
+bool PostgresIsReady(const std::string& url) { return PQping(url.c_str()) == PQPING_OK; }
+
 std::string PrivatePostgresUrl(int descriptor) {
-  return absl::StrCat("host=/proc/self/fd/", descriptor,
+  return absl::StrCat("host=/proc/", fs::read_symlink("/proc/self").string(), "/fd/", descriptor,
                       " port=5432 user=racehive dbname=postgres");
 }
 
@@ -109,7 +115,7 @@ absl::StatusOr<std::unique_ptr<PrivatePostgres>> PrivatePostgres::Start(const fs
     return absl::FailedPreconditionError(absl::StrCat("another hive is using ", folder.string()));
   }
   if (access(self->cluster_.c_str(), F_OK) != 0) RH_RETURN_IF_ERROR(self->CreateCluster());
-  RH_ASSIGN_OR_RETURN(self->cluster_descriptor_, Descriptor::Open(self->cluster_, O_RDONLY));
+  RH_ASSIGN_OR_RETURN(self->cluster_descriptor_, OpenPrivateCluster(folder));
   self->supervisor_ = std::thread(&PrivatePostgres::Supervise, self.get());
   RH_RETURN_IF_ERROR(self->AwaitReady());
   return self;
@@ -155,7 +161,7 @@ absl::Status PrivatePostgres::AwaitReady() {
       RH_RETURN_IF_ERROR(last_failure_);
       if (server_ == 0) continue;
     }
-    if (PQping(url().c_str()) == PQPING_OK) return absl::OkStatus();
+    if (PostgresIsReady(url())) return absl::OkStatus();
   }
   return absl::DeadlineExceededError(absl::StrCat("PostgreSQL did not start: see ", log_.string()));
 }

@@ -25,7 +25,7 @@ class PrivatePostgres {
       const std::filesystem::path& programs, const std::filesystem::path& folder);
   ~PrivatePostgres();
 
-  // Valid in this process only.
+  // Valid for this user, while this object lives.
   std::string url() const;
 
  private:
@@ -49,6 +49,12 @@ class PrivatePostgres {
   absl::Status last_failure_ ABSL_GUARDED_BY(mutex_);
   std::thread supervisor_;
 };
+
+// The folder that holds the socket of the private PostgreSQL in `folder`, running or not.
+absl::StatusOr<Descriptor> OpenPrivateCluster(const std::filesystem::path& folder);
+
+// Whether the server at `url` takes connections.
+bool PostgresIsReady(const std::string& url);
 
 // The address of the private PostgreSQL whose socket is in the folder that `descriptor` has open.
 std::string PrivatePostgresUrl(int descriptor);

@@ -19,6 +19,8 @@ std::string_view Statement(std::string_view file, std::string_view name) {
 
 pqxx::bytes Serialize(const google::protobuf::MessageLite& message) {
   pqxx::bytes bytes(message.ByteSizeLong());
+  // libpq takes a null pointer for NULL, and an empty vector has one.
+  bytes.reserve(1);
   if (!message.SerializeToArray(bytes.data(), static_cast<int>(bytes.size()))) {
     throw std::length_error(absl::StrCat("a ", message.GetTypeName(), " is too large"));
   }

@@ -63,7 +63,10 @@ absl::Status Revoke(Database& database, int64_t project, std::optional<int64_t> 
                     std::optional<int64_t> tester, bool withdraw) {
   const std::string_view kind = token ? "token" : "tester";
   return database.Transact([&](Transaction& tx) {
-    if (withdraw) Run(tx, kTokensSql, "lock_builds", project);
+    if (withdraw) {
+      Run(tx, kProjectsSql, "lock", project);
+      Run(tx, kTokensSql, "lock_builds", project);
+    }
     if (Run(tx, kTokensSql, absl::StrCat("revoke_", kind), project, token ? token : tester,
             withdraw)
             .affected_rows() == 0) {

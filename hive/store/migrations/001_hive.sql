@@ -190,7 +190,8 @@ CREATE TABLE batches (
   folded boolean NOT NULL DEFAULT false,
   -- A ReportBatch.
   body bytea COMPRESSION lz4 NOT NULL
-);
+-- Folds search the rows that are not folded, so dead ones must not pile up as the table grows.
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000);
 CREATE INDEX ON batches (project, build_id, id) WHERE folded;
 CREATE INDEX ON batches (project, build_id, id) WHERE NOT folded;
 

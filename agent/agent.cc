@@ -1,0 +1,141 @@
+#include "agent/agent.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/time/clock.h"
+#include "agent/leases.h"
+#include "base/status_macros.h"
+
+namespace racehive {
+namespace {
+
+// Trials grow, so that first verdicts come soon and a busy machine seldom calls the hive.
+constexpr absl::Duration kShortestTrial = absl::Seconds(1);
+constexpr absl::Duration kLongestTrial = absl::Minutes(1);
+constexpr double kTrialGrowth = 1.25;
+// A new trial forgets what a running program has touched, so it comes this many times later.
+constexpr int kPatienceWhileRunning = 10;
+
+constexpr absl::Duration kExitPatience = absl::Seconds(2);
+constexpr absl::Duration kExitPatienceAfterFailure = absl::Milliseconds(300);
+
+constexpr absl::Duration kFullBalance = Budget().balance;
+
+}  // namespace
+
+Agent::Agent(const AgentOptions& options, std::filesystem::path folder)
+    : options_(options),
+      folder_(std::move(folder)),
+      state_file_(folder_),
+      state_(state_file_.Read()),
+      saved_balance_(kFullBalance -
+                     absl::Microseconds(std::max<int64_t>(state_.spent_micros(), 0))),
+      trial_start_(absl::Now()),
+      trial_length_(kShortestTrial) {}
+
+absl::StatusOr<std::unique_ptr<Agent>> Agent::Create(const AgentOptions& options) {
+  std::unique_ptr<Agent> agent(new Agent(options, CreateStateFolder(options.hive.token)));
+  const SessionOptions session = {
+      .control_path = options.control_path,
+      .steering = options.steering,
+      .budget = Budget{.share = options.budget_share, .balance = agent->saved_balance_}};
+  RH_ASSIGN_OR_RETURN(agent->session_, Session::Create(session));
+  agent->courier_.emplace(options.hive, options.steering, agent->folder_, agent->state_file_);
+  agent->Assign(absl::Now());
+  return agent;
+}
+
+bool Agent::HasLease(uint64_t build, absl::Time now) const {
+  return std::ranges::any_of(state_.leases(), [&](const Lease& lease) {
+    return lease.assignment().build_id() == build && IsInForce(lease, options_.steering, now);
+  });
+}
+
+void Agent::Expect(const std::vector<uint64_t>& builds) {
+  std::set<uint64_t> wanted;
+  for (const uint64_t build : builds) {
+    if (builds_.insert(build).second && !HasLease(build, absl::Now())) wanted.insert(build);
+  }
+  if (wanted.empty()) return;
+  courier_->Post({}, wanted);
+  trial_length_ = kShortestTrial;
+}
+
+void Agent::NoticeModules() {
+  std::vector<uint64_t> builds;
+  for (const SeenModule& module : session_->modules()) builds.push_back(module.build_id);
+  Expect(builds);
+}
+
+void Agent::Assign(absl::Time now) {
+  std::vector<Assignment> assignments;
+  next_expiry_ = absl::InfiniteFuture();
+  for (const Lease& lease : state_.leases()) {
+    // Executions that share a lease still sample differently.
+    assignments.push_back(AssignmentOf(lease, options_.steering, now));
+    assignments.back().set_seed(absl::Uniform<uint64_t>(random_));
+    if (IsInForce(lease, options_.steering, now)) {
+      next_expiry_ = std::min(next_expiry_, absl::FromUnixSeconds(lease.expires()));
+    }
+  }
+  session_->Assign(std::move(assignments));
+}
+
+void Agent::EndTrial(absl::Time now) {
+  trial_start_ = now;
+  std::vector<Evidence> reports = session_->Collect();
+  if (reports.empty()) {
+    if (now - last_evidence_ > kLongestTrial) trial_length_ = kShortestTrial;
+    return;
+  }
+  last_evidence_ = now;
+  trial_length_ = std::min(trial_length_ * kTrialGrowth, kLongestTrial);
+  std::set<uint64_t> builds;
+  for (const Evidence& report : reports) builds.insert(report.build_id());
+  courier_->Post(std::move(reports), builds);
+}
+
+void Agent::OnTick() {
+  const absl::Time now = absl::Now();
+  NoticeModules();
+  if (std::optional<AgentState> news = courier_->TakeNews()) {
+    state_ = *std::move(news);
+    Assign(now);
+  } else if (now >= next_expiry_) {
+    Assign(now);
+    // A daemon keeps tasks ready for the programs that it has seen.
+    std::set<uint64_t> expired;
+    for (const Lease& lease : state_.leases()) {
+      const uint64_t build = lease.assignment().build_id();
+      if (builds_.contains(build) && !HasLease(build, now)) expired.insert(build);
+    }
+    courier_->Post({}, expired);
+  }
+  const bool idle = !options_.control_path.empty() && !session_->busy();
+  const absl::Duration length =
+      std::min(trial_length_ * (idle ? 1 : kPatienceWhileRunning), kLongestTrial);
+  if (now - trial_start_ >= length || now < trial_start_) EndTrial(now);
+}
+
+void Agent::SaveBalance() {
+  // As a difference, since other agents draw on the same balance.
+  const absl::Duration balance = session_->balance();
+  const int64_t spent = absl::ToInt64Microseconds(saved_balance_ - balance);
+  if (spent == 0) return;
+  saved_balance_ = balance;
+  state_file_.Update([&](AgentState& state) {
+    state.set_spent_micros(std::max<int64_t>(state.spent_micros() + spent, 0));
+  });
+}
+
+absl::Status Agent::Finish(std::optional<CommandExit> exit) {
+  std::vector<Evidence> reports = session_->Collect(exit);
+  std::set<uint64_t> builds;
+  for (const Evidence& report : reports) builds.insert(report.build_id());
+  courier_->Post(std::move(reports), builds);
+  SaveBalance();
+  return courier_->Finish(state_.failure().empty() ? kExitPatience : kExitPatienceAfterFailure);
+}
+
+}  // namespace racehive
