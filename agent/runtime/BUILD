@@ -4,7 +4,10 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 cc_library(
     name = "abi",
     hdrs = ["abi.h"],
-    visibility = ["//static-analyzer/instrument:__subpackages__"],
+    visibility = [
+        "//agent:__subpackages__",
+        "//static-analyzer/instrument:__subpackages__",
+    ],
 )
 
 cc_library(
