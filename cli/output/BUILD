@@ -1,29 +1,44 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = ["//cli:__subpackages__"])
 
 cc_library(
-    name = "options",
-    hdrs = ["options.h"],
-)
-
-cc_library(
-    name = "json",
-    srcs = ["json.cc"],
-    hdrs = ["json.h"],
-    deps = [
-        "//base:status_macros",
-        "//proto:report",
+    name = "findings",
+    srcs = [
+        "baseline.cc",
+        "findings.cc",
+        "suppressions.cc",
     ],
+    hdrs = [
+        "baseline.h",
+        "findings.h",
+        "options.h",
+        "suppressions.h",
+        "text_file.h",
+    ],
+    deps = ["//hive/core:report"],
 )
 
 cc_library(
-    name = "text",
-    srcs = ["text.cc"],
-    hdrs = ["text.h"],
+    name = "formats",
+    srcs = [
+        "json.cc",
+        "junit.cc",
+        "sarif.cc",
+        "text.cc",
+    ],
+    hdrs = [
+        "json.h",
+        "junit.h",
+        "sarif.h",
+        "text.h",
+    ],
     deps = [
-        ":options",
-        "//hive/core:report",
+        ":findings",
+        "//base:files",
+        "//base:status_macros",
+        "//base:version",
+        "@env//:json",
     ],
 )
 
@@ -32,10 +47,28 @@ cc_library(
     srcs = ["output.cc"],
     hdrs = ["output.h"],
     deps = [
-        ":json",
-        ":options",
-        ":text",
-        "//base:files",
+        ":formats",
         "//cli:command",
+    ],
+)
+
+cc_library(
+    name = "baseline_command",
+    srcs = ["baseline_command.cc"],
+    hdrs = ["baseline_command.h"],
+    deps = [
+        ":formats",
+        "//cli:command",
+    ],
+)
+
+cc_test(
+    name = "output_test",
+    size = "small",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":output",
+        "//hive/core:report_fixture",
+        "@env//:gtest",
     ],
 )

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace racehive {
 
@@ -18,7 +19,16 @@ struct OutputOptions {
   ReportKind kind = ReportKind::kLocalRun;
   // Files to write. "-" is standard output.
   std::string json;
-  // List every candidate, and not only the first few that need attention.
+  std::string sarif;
+  std::string junit;
+  // Files to read.
+  std::string baseline;
+  std::vector<std::string> suppressions;
+  // The ids of the rules that fail the command, besides those that always do.
+  std::vector<std::string> fail_on;
+  // The score from which a candidate ranks high.
+  float min_score = 0.5;
+  // List every candidate and every race in full, and not only what needs attention.
   bool all = false;
   // The command that replays a race, with {id} for its id. Empty: none is shown.
   std::string replay = "racehive run --replay {id} -- PROGRAM";

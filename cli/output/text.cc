@@ -1,10 +1,12 @@
 #include "cli/output/text.h"
 
 #include <algorithm>
+#include <map>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -26,10 +28,9 @@ constexpr std::string_view kRed = "1;31";
 constexpr std::string_view kGreen = "1;32";
 constexpr std::string_view kYellow = "1;33";
 
-std::string Capitalised(std::string_view text) {
-  std::string result(text);
-  if (!result.empty()) result[0] = absl::ascii_toupper(result[0]);
-  return result;
+std::string_view Aside(Standing standing) {
+  if (standing == NEW) return "";
+  return standing == KNOWN ? " (in the baseline)" : " (suppressed)";
 }
 
 class Printer {
@@ -38,9 +39,20 @@ class Printer {
       : report_(report), options_(options), colour_(colour) {}
 
   std::string Print() && {
-    PrintRaces();
-    PrintCandidates();
-    PrintTotals();
+    const std::vector<Finding> findings = ListFindings(report_);
+    for (const Finding& finding : findings) {
+      if (finding.rule->proven && (finding.standing == NEW || options_.all)) PrintFinding(finding);
+    }
+    PrintCandidates(findings);
+    PrintSuppressed(findings);
+    PrintBaseline();
+    PrintCandidateTotals();
+    PrintOutcome(findings);
+    return std::move(text_);
+  }
+
+  std::string Print(const Finding& finding) && {
+    PrintFinding(finding);
     return std::move(text_);
   }
 
@@ -62,7 +74,7 @@ class Printer {
   }
 
   void PrintAccess(const AccessReport& access) {
-    Say(kBold, "  ", Capitalised(words::Access(access)), " at ", words::Line(access), " by ",
+    Say(kBold, "  ", words::Capitalised(words::Access(access)), " at ", words::Line(access), " by ",
         words::Thread(access), ":");
     if (!access.text().empty()) Say(kYellow, "    | ", access.text());
     PrintStack(access.stack());
@@ -72,7 +84,7 @@ class Printer {
           lock.taken().file().empty() ? "" : ", taken at " + words::Line(lock.taken()), ".");
     }
     if (!access.thread_origin().empty()) {
-      Say(kPlain, "  ", Capitalised(words::Thread(access)), " was started at:");
+      Say(kPlain, "  ", words::Capitalised(words::Thread(access)), " was started at:");
       PrintStack(access.thread_origin());
     }
     Say(kPlain);
@@ -80,7 +92,7 @@ class Printer {
 
   void PrintRace(const CandidateReport& candidate, const RaceReport& race) {
     Say(kRed, "DATA RACE on ", candidate.location(), race.has_harm() ? ", which " : "",
-        words::Of(race.harm()));
+        words::Of(race.harm()), Aside(race.standing()));
     Say(kPlain);
     PrintAccess(race.first());
     PrintAccess(race.second());
@@ -100,14 +112,9 @@ class Printer {
     Say(kPlain);
   }
 
-  void PrintRaces() {
-    for (const Harm harm : {CRASH, HANG, NO_HARM}) {
-      for (const CandidateReport& candidate : report_.candidates()) {
-        for (const RaceReport& race : candidate.races()) {
-          if (race.harm() == harm) PrintRace(candidate, race);
-        }
-      }
-    }
+  void PrintFinding(const Finding& finding) {
+    if (finding.race == nullptr) return PrintCandidate(*finding.candidate);
+    PrintRace(*finding.candidate, *finding.race);
   }
 
   void PrintCandidate(const CandidateReport& candidate) {
@@ -115,7 +122,7 @@ class Printer {
     Say(kBold,
         ranked ? absl::StrCat("CANDIDATE ", candidate.rank())
                : absl::AsciiStrToUpper(words::Of(candidate.verdict())),
-        ": ", candidate.location());
+        ": ", candidate.location(), Aside(candidate.standing()));
     if (!ranked) Say(kPlain, "  ", candidate.explanation());
     if (!candidate.reasons().empty()) {
       Say(kPlain, "  Analysis: ", absl::StrJoin(candidate.reasons(), "; "));
@@ -123,9 +130,7 @@ class Printer {
     // Writes first: they are the fewer, and every race has one.
     std::vector<const SiteReport*> sites;
     for (const SiteReport& site : candidate.sites()) sites.push_back(&site);
-    std::ranges::stable_partition(sites, [](const SiteReport* site) {
-      return site->kind() != READ && site->kind() != ATOMIC_READ;
-    });
+    std::ranges::stable_partition(sites, words::Writes, &SiteReport::kind);
     const size_t shown = options_.all ? sites.size() : std::min<size_t>(sites.size(), kListedSites);
     for (size_t i = 0; i < shown; ++i) {
       const SiteReport& site = *sites[i];
@@ -137,61 +142,122 @@ class Printer {
     Say(kPlain);
   }
 
-  void PrintCandidates() {
-    int wanted = 0;
-    for (const CandidateReport& candidate : report_.candidates()) {
-      const Verdict verdict = candidate.verdict();
-      const bool needs_attention =
-          verdict == SPIN_FLAG || verdict == SUSPECTED || options_.kind == ReportKind::kAnalysis;
-      if (verdict == TRUE_RACE || !(needs_attention || options_.all)) continue;
-      if (++wanted <= kListedCandidates || options_.all) PrintCandidate(candidate);
+  // What fails the command is always listed in full.
+  void PrintCandidates(const std::vector<Finding>& findings) {
+    absl::flat_hash_set<const CandidateReport*> failing;
+    for (const Finding& finding : findings) {
+      if (!finding.rule->proven && Fails(finding, options_)) failing.insert(finding.candidate);
     }
-    if (wanted > kListedCandidates && !options_.all) {
-      Say(kFaint, "And ", wanted - kListedCandidates, " more; --all lists them.");
+    const bool lists_ranks = options_.kind == ReportKind::kAnalysis && options_.baseline.empty();
+    int listed = 0;
+    int omitted = 0;
+    for (const CandidateReport& candidate : report_.candidates()) {
+      if (candidate.verdict() == TRUE_RACE) continue;
+      const bool wanted = candidate.has_standing() ? candidate.standing() == NEW : lists_ranks;
+      if (options_.all || failing.contains(&candidate) || (wanted && listed < kListedCandidates)) {
+        PrintCandidate(candidate);
+        ++listed;
+      } else if (wanted) {
+        ++omitted;
+      }
+    }
+    if (omitted == 0) return;
+    Say(kFaint, "And ", omitted, " more; --all lists them.");
+    Say(kPlain);
+  }
+
+  void PrintSuppressed(const std::vector<Finding>& findings) {
+    std::map<std::string_view, int> counts;
+    for (const Finding& finding : findings) {
+      if (finding.standing == SUPPRESSED) ++counts[finding.suppressed_by];
+    }
+    if (counts.empty()) return;
+    Say(kBold, "Suppressed:");
+    for (const auto& [suppression, count] : counts) Say(kPlain, "  ", count, " by ", suppression);
+    Say(kPlain);
+  }
+
+  void PrintBaseline() {
+    for (const bool removable : {false, true}) {
+      const auto count =
+          std::ranges::count(report_.baseline(), removable, &BaselineEntry::removable);
+      if (count == 0) continue;
+      Say(removable ? kGreen : kBold,
+          removable ? "Removable from the baseline, with `racehive baseline update` ("
+                    : "Left to burn down (",
+          count, "):");
+      int unproven = 0;
+      for (const BaselineEntry& entry : report_.baseline()) {
+        if (entry.removable() != removable) continue;
+        const bool is_candidate = entry.kind() == kCandidateRule.entry;
+        if (is_candidate && !options_.all && ++unproven > kListedCandidates) continue;
+        const bool missed =
+            !entry.seen() && !removable && !is_candidate && options_.kind != ReportKind::kAnalysis;
+        Say(kPlain, "  ", entry.kind(), " ", entry.id(), "  ", entry.description(),
+            missed ? "  (not seen this time)" : "");
+      }
+      if (unproven > kListedCandidates)
+        Say(kFaint, "  and ", unproven - kListedCandidates, " more");
       Say(kPlain);
     }
   }
 
-  void PrintAnalysisTotals() {
+  void PrintCandidateTotals() {
     const AnalysisSummary& analysis = report_.analysis();
-    Say(kBold, words::Count(report_.candidates_size(), "candidate"), " in ",
-        words::Count(analysis.units(), "translation unit"), ". None is a race until it is proven.");
-  }
-
-  void PrintTotals() {
-    const auto& failed_units = report_.analysis().failed_units();
-    if (!failed_units.empty()) {
-      Say(kYellow, "Not analysed, so not checked: ", absl::StrJoin(failed_units, ", "));
+    if (!analysis.failed_units().empty()) {
+      Say(kYellow, "Not analysed, so not checked: ", absl::StrJoin(analysis.failed_units(), ", "));
     }
-    if (options_.kind == ReportKind::kAnalysis) return PrintAnalysisTotals();
-
+    const std::string candidates = words::Count(report_.candidates_size(), "candidate");
+    if (options_.kind == ReportKind::kAnalysis) {
+      return Say(kBold, candidates, " in ", words::Count(analysis.units(), "translation unit"),
+                 ". None is a race until it is proven.");
+    }
     std::vector<std::string> verdicts;
     for (const Verdict verdict : kVerdictOrder) {
       const auto count =
           std::ranges::count(report_.candidates(), verdict, &CandidateReport::verdict);
       if (count != 0) verdicts.push_back(absl::StrCat(words::Of(verdict), " ", count));
     }
-    Say(kPlain, words::Count(report_.candidates_size(), "candidate"), verdicts.empty() ? "" : ": ",
-        absl::StrJoin(verdicts, ", "), ".");
+    Say(kPlain, candidates, verdicts.empty() ? "" : ": ", absl::StrJoin(verdicts, ", "), ".");
+  }
 
-    int races = 0;
-    int harmful = 0;
-    for (const CandidateReport& candidate : report_.candidates()) {
-      for (const RaceReport& race : candidate.races()) {
-        ++races;
-        harmful += static_cast<int>(race.has_harm());
-      }
-    }
-    std::string executions = words::Count(report_.executions(), "execution");
+  std::string Executions() const {
+    std::string text = words::Count(report_.executions(), "execution");
     if (report_.failed_executions() != 0) {
-      absl::StrAppend(&executions, ", of which ", report_.failed_executions(), " failed");
+      absl::StrAppend(&text, ", of which ", report_.failed_executions(), " failed");
     }
     if (report_.forced_failures() != 0) {
-      absl::StrAppend(&executions, " (", report_.forced_failures(), " in a forced order)");
+      absl::StrAppend(&text, " (", report_.forced_failures(), " in a forced order)");
     }
-    if (races == 0) return Say(kGreen, "No data race proven in ", executions, ".");
-    Say(kRed, "Found ", words::Count(races, "data race"),
-        harmful == 0 ? "" : absl::StrCat(", ", harmful, " harmful,"), " in ", executions, ".");
+    return text;
+  }
+
+  void PrintOutcome(const std::vector<Finding>& findings) {
+    std::map<Standing, int> races;
+    int harmful = 0;
+    int failing_candidates = 0;
+    for (const Finding& finding : findings) {
+      if (finding.race != nullptr) {
+        ++races[finding.standing];
+        if (finding.standing == NEW && finding.race->has_harm()) ++harmful;
+      } else if (Fails(finding, options_)) {
+        ++failing_candidates;
+      }
+    }
+    if (failing_candidates != 0) {
+      Say(kRed, "Failing on ", words::Count(failing_candidates, "unproven finding"), ", as asked.");
+    }
+    if (options_.kind == ReportKind::kAnalysis) return;
+
+    std::string others;
+    if (races[KNOWN] != 0) absl::StrAppend(&others, "; ", races[KNOWN], " in the baseline");
+    if (races[SUPPRESSED] != 0) absl::StrAppend(&others, "; ", races[SUPPRESSED], " suppressed");
+    const std::string_view noun =
+        options_.baseline.empty() && others.empty() ? "data race" : "new data race";
+    if (races[NEW] == 0) return Say(kGreen, "No ", noun, " proven in ", Executions(), others, ".");
+    Say(kRed, "Found ", words::Count(races[NEW], noun),
+        harmful == 0 ? "" : absl::StrCat(", ", harmful, " harmful,"), " in ", Executions(), others,
+        ".");
   }
 
   const Report& report_;
@@ -204,6 +270,11 @@ class Printer {
 
 std::string FormatText(const Report& report, const OutputOptions& options, bool colour) {
   return Printer(report, options, colour).Print();
+}
+
+std::string FormatFinding(const Report& report, const Finding& finding,
+                          const OutputOptions& options) {
+  return Printer(report, options, false).Print(finding);
 }
 
 }  // namespace racehive

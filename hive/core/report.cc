@@ -50,6 +50,35 @@ uint64_t CountForcedFailures(const BuildTally& tally) {
   return std::min(failures, tally.executions().failed());
 }
 
+bool SameLines(const Places& a, const Places& b) {
+  return std::ranges::equal(a, b, [](const Place& one, const Place& other) {
+    return one.line() == other.line() && one.file() == other.file();
+  });
+}
+
+// The first proof is the one shown. A later one is kept only if its stacks are new.
+void AddProof(uint64_t id, Proof proof, AccessReport first, AccessReport second, RaceReport& race) {
+  constexpr int kMaxOtherStacks = 8;
+  const auto repeats = [&](const auto& kept) {
+    const Places& a = kept.first().stack();
+    const Places& b = kept.second().stack();
+    return (SameLines(a, first.stack()) && SameLines(b, second.stack())) ||
+           (SameLines(b, first.stack()) && SameLines(a, second.stack()));
+  };
+  const auto keep = [&](auto& pair) {
+    *pair.mutable_first() = std::move(first);
+    *pair.mutable_second() = std::move(second);
+  };
+  if (race.id().empty()) {
+    race.set_id(FormatId(id));
+    race.set_proof(proof);
+    keep(race);
+  } else if (race.other_stacks_size() < kMaxOtherStacks && !repeats(race) &&
+             std::ranges::none_of(race.other_stacks(), repeats)) {
+    keep(*race.add_other_stacks());
+  }
+}
+
 // Fills in what the race's sources add up to.
 void SumSources(const ExecutionTally& executions, ProvenRace& race) {
   RaceReport& report = race.report;
@@ -182,17 +211,12 @@ std::vector<ProvenRace> Reporter::Races(const BuildTally& tally) const {
             symbolizer_.Locate(build_.FindSite(example.second().site()), second_stack);
         const uint64_t id = lines_.RaceId(first, second);
         const auto [position, added] = positions.try_emplace(id, races.size());
-        if (added) {
-          races.push_back({.owner = source.candidate});
-          RaceReport& report = races.back().report;
-          report.set_id(FormatId(id));
-          report.set_proof(example.proof());
-          *report.mutable_first() = DescribeAccess(example.first(), first, std::move(first_stack));
-          *report.mutable_second() =
-              DescribeAccess(example.second(), second, std::move(second_stack));
-        }
-        std::vector<ProvenRace::Source>& sources = races[position->second].sources;
-        if (sources.empty() || sources.back().tally != &pair) sources.push_back(source);
+        if (added) races.push_back({.owner = source.candidate});
+        ProvenRace& race = races[position->second];
+        AddProof(id, example.proof(),
+                 DescribeAccess(example.first(), first, std::move(first_stack)),
+                 DescribeAccess(example.second(), second, std::move(second_stack)), race.report);
+        if (added || race.sources.back().tally != &pair) race.sources.push_back(source);
       }
     }
   }
@@ -234,6 +258,12 @@ AccessReport Reporter::DescribeAccess(const AccessRecord& access, const Place& p
   *report.mutable_stack() = std::move(stack);
   if (report.stack().empty()) *report.add_stack() = place;
   *report.mutable_thread_origin() = symbolizer_.Resolve(access.thread_origin());
+  for (const Frame& frame : access.stack()) {
+    const std::string_view module = symbolizer_.ModuleName(frame);
+    if (!module.empty() && std::ranges::count(report.modules(), module) == 0) {
+      report.add_modules(module);
+    }
+  }
   for (const HeldLock& held : access.locks()) {
     LockReport& lock = *report.add_locks();
     lock.set_number(held.number());

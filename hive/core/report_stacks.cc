@@ -54,6 +54,11 @@ Places Symbolizer::Resolve(const Frames& frames) const {
   return stack;
 }
 
+std::string_view Symbolizer::ModuleName(const Frame& frame) const {
+  const auto found = tables_.find(frame.module());
+  return found == tables_.end() ? std::string_view() : found->second.name();
+}
+
 const Place* Symbolizer::InnermostOwn(const Places& stack) const {
   const auto own = std::ranges::find_if(stack, [this](const Place& place) {
     return place.line() != 0 && own_files_.contains(place.file());

@@ -25,6 +25,9 @@ class Symbolizer {
   // Innermost first, with inlined calls expanded. Paths under the list's root become relative.
   Places Resolve(const Frames& frames) const;
 
+  // Empty if the module has no table.
+  std::string_view ModuleName(const Frame& frame) const;
+
   // The innermost place of `stack` in the user's own code, or null.
   const Place* InnermostOwn(const Places& stack) const;
 

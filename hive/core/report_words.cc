@@ -5,11 +5,17 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "utf8_validity.h"
 
 namespace racehive::words {
 
 std::string Count(uint64_t count, std::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string Capitalised(std::string text) {
+  if (!text.empty()) text[0] = absl::ascii_toupper(text[0]);
+  return text;
 }
 
 std::string_view Of(Verdict verdict) {
@@ -73,9 +79,12 @@ std::string Lock(const LockReport& lock) {
                       lock.shared() ? " for reading" : "");
 }
 
-std::string Pair(const RaceReport& race) {
-  return absl::StrCat(Of(race.first().kind()), " at ", Line(race.first()), " races with ",
-                      Of(race.second().kind()), " at ", Line(race.second()));
+std::string ValidUtf8(std::string_view text) {
+  std::string valid(text);
+  for (size_t i = 0; (i += utf8_range::SpanStructurallyValid(text.substr(i))) < text.size(); ++i) {
+    valid[i] = '?';
+  }
+  return valid;
 }
 
 std::string ShellWord(std::string_view word) {

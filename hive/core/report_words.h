@@ -13,6 +13,8 @@ namespace racehive::words {
 // "1 race", "2 races".
 std::string Count(uint64_t count, std::string_view noun);
 
+std::string Capitalised(std::string text);
+
 // "true race", "likely false positive".
 std::string_view Of(Verdict verdict);
 // "write", "atomic read".
@@ -28,8 +30,11 @@ std::string Thread(const AccessReport& access);
 std::string Access(const AccessReport& access);
 // "mutex_ for reading", "lock 2".
 std::string Lock(const LockReport& lock);
-// "write at a.c:3 races with read at b.c:9".
-std::string Pair(const RaceReport& race);
+
+inline bool Writes(AccessKind kind) { return kind != READ && kind != ATOMIC_READ; }
+
+// With a question mark for each byte that is not part of a UTF-8 character.
+std::string ValidUtf8(std::string_view text);
 
 // Whether a frame in this file is to be shown faintly, so that the user's own catch the eye.
 inline bool IsLibrary(std::string_view file) { return file.empty() || file.starts_with("/usr/"); }

@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -35,11 +34,6 @@ std::string Ago(int64_t time) {
   return "just now";
 }
 
-std::string Capitalised(std::string text) {
-  if (!text.empty()) text[0] = absl::ascii_toupper(text[0]);
-  return text;
-}
-
 // The words for the name of a verdict or of a kind of access.
 std::string Words(const std::string& name) {
   if (Verdict verdict{}; Verdict_Parse(name, &verdict)) return std::string(words::Of(verdict));
@@ -59,7 +53,7 @@ void AddFunctions(inja::Environment& environment) {
   };
   add("number", [](const Json& number) { return Grouped(number); });
   add("words", [](const Json& name) { return Words(name); });
-  add("sentence", [](const Json& text) { return Capitalised(text); });
+  add("sentence", [](const Json& text) { return words::Capitalised(text); });
   add("url", [](const Json& text) { return UrlEncode(text.get<std::string>()); });
   add("library", [](const Json& file) { return words::IsLibrary(file.get<std::string>()); });
   add("ago", [](const Json& time) { return Ago(time); });
