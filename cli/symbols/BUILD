@@ -30,3 +30,14 @@ cc_test(
         "@env//:gtest",
     ],
 )
+
+cc_library(
+    name = "read_symbols",
+    hdrs = ["read_symbols.h"],
+    visibility = ["//cli:__subpackages__"],
+    deps = [
+        "//base:layout",
+        "//base:subprocess",
+        "//proto:symbols",
+    ],
+)

@@ -26,6 +26,7 @@ staged_tree(
         "//agent/runtime:racehive_runtime.o",
         "//cli/build:racehive-build",
         "//cli/front:racehive",
+        "//cli/local:racehive-local",
         "//cli/symbols:racehive-symbols",
         "//static-analyzer/instrument/plugin:racehive_plugin.so",
         "//static-analyzer/instrument/wrapper:racehive-cc",

@@ -1,0 +1,50 @@
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library")
+
+package(default_visibility = ["//cli:__subpackages__"])
+
+cc_library(
+    name = "local_run",
+    srcs = [
+        "all_sites.cc",
+        "all_sites.h",
+        "local_run.cc",
+        "replay.cc",
+    ],
+    hdrs = [
+        "local_run.h",
+        "replay.h",
+    ],
+    deps = [
+        "//agent:execution",
+        "//base:files",
+        "//cli/symbols:read_symbols",
+        "//hive/core:planner",
+        "//hive/core:report",
+        "//static-analyzer:candidates_file",
+    ],
+)
+
+cc_library(
+    name = "run_commands",
+    srcs = [
+        "check_command.cc",
+        "run_command.cc",
+    ],
+    hdrs = [
+        "check_command.h",
+        "run_command.h",
+    ],
+    deps = [
+        ":local_run",
+        "//base:candidates_path",
+        "//cli:command",
+        "//cli/output",
+    ],
+)
+
+cc_binary(
+    name = "racehive-local",
+    srcs = ["main.cc"],
+    visibility = ["//tools/stage:__pkg__"],
+    deps = [":run_commands"],
+)

@@ -1,0 +1,117 @@
+#include "cli/local/check_command.h"
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+#include "base/candidates_path.h"
+#include "base/files.h"
+#include "base/layout.h"
+#include "base/status_macros.h"
+#include "base/subprocess.h"
+#include "cli/local/run_command.h"
+#include "cli/output/output.h"
+
+namespace racehive {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct CheckRequest {
+  Words sources;
+  Words flags;
+  Words program_arguments;
+  RunRequest run;
+};
+
+Words Concatenate(std::initializer_list<Words> parts) {
+  Words all;
+  for (const Words& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+bool IsC(const std::string& source) { return source.ends_with(".c"); }
+
+// A C++ driver would read a C file as C++.
+Words WithLanguages(const Words& sources) {
+  if (absl::c_all_of(sources, IsC)) return sources;
+  Words words;
+  for (const std::string& source : sources) {
+    words.insert(words.end(), {"-x", IsC(source) ? "c" : "none", source});
+  }
+  words.insert(words.end(), {"-x", "none"});
+  return words;
+}
+
+// False if it failed. The tool has then said why.
+absl::StatusOr<bool> Step(const Words& command, const std::string& candidates) {
+  RH_ASSIGN_OR_RETURN(const ProcessResult result,
+                      RunProcess(command, {.environment = {{kCandidatesVariable, candidates}}}));
+  return result.exit_status == 0;
+}
+
+absl::StatusOr<int> Check(CheckRequest request) {
+  RH_RETURN_IF_ERROR(CheckOutputOptions(request.run.output));
+  RH_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
+  std::string& candidates = request.run.candidates;
+  Words options;
+  if (candidates.empty()) {
+    candidates = folder.path() / kCandidatesFile;
+  } else {
+    options = {"--candidates", candidates};
+  }
+  for (const std::string& word : request.program_arguments) options.push_back("--arg=" + word);
+  request.run.output.replay =
+      absl::StrCat("racehive check --replay {id} ",
+                   QuoteCommand(Concatenate({options, request.sources, {"--"}, request.flags})));
+  const Words flags = Concatenate({{"-pthread"}, request.flags});
+
+  if (candidates != kAllCandidates) {
+    const Words analyze = {layout::Executable("racehive-analyze"), "analyze", "--quiet", "-o",
+                           candidates};
+    RH_ASSIGN_OR_RETURN(const bool analysed,
+                        Step(Concatenate({analyze, request.sources, {"--"}, flags}), candidates));
+    if (!analysed) return kExitCannotRun;
+  }
+  const std::string program = folder.path() / std::filesystem::path(request.sources[0]).stem();
+  const std::string compiler =
+      layout::Executable(absl::c_all_of(request.sources, IsC) ? "racehive-cc" : "racehive-c++");
+  RH_ASSIGN_OR_RETURN(
+      const bool built,
+      Step(Concatenate({{compiler}, WithLanguages(request.sources), flags, {"-o", program}}),
+           candidates));
+  if (!built) return absl::InvalidArgumentError("the program does not build");
+  request.run.run.command = Concatenate({{program}, request.program_arguments});
+  return RunAndReport(request.run);
+}
+
+}  // namespace
+
+Action DeclareCheck(CLI::App& app) {
+  app.description("Analyses the sources of a program, builds it, runs it, and reports its races.");
+  app.usage("Usage: racehive check [OPTIONS] SOURCES [-- COMPILER AND LINKER FLAGS]");
+  app.footer("Example: racehive check queue.c main.c -- -O2 -Iinclude -lm");
+  auto request = std::make_shared<CheckRequest>();
+  app.add_option("sources", request->sources, "C and C++ files")
+      ->required()
+      ->check(CLI::Validator(CLI::ExistingFile).description(""));
+  app.add_option(
+         "--candidates", request->run.candidates,
+         "Keep the candidates in this file, or `all` to probe every access with no analysis")
+      ->type_name("FILE")
+      ->envname(kCandidatesVariable);
+  app.add_option("--arg", request->program_arguments,
+                 "An argument for the program; may be repeated")
+      ->type_name("WORD")
+      ->allow_extra_args(false);
+  DeclareRunOptions(app, request->run);
+  return [request](const Words& flags) {
+    request->flags = flags;
+    return Check(*request);
+  };
+}
+
+}  // namespace racehive

@@ -1,0 +1,189 @@
+#include "cli/local/local_run.h"
+
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <limits>
+#include <utility>
+
+#include "absl/algorithm/container.h"
+#include "absl/random/random.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "base/status_macros.h"
+#include "cli/local/all_sites.h"
+#include "cli/symbols/read_symbols.h"
+#include "hive/core/planner.h"
+#include "hive/core/report.h"
+#include "hive/core/tally.h"
+#include "static-analyzer/candidates_file.h"
+
+namespace racehive {
+namespace {
+
+constexpr int kMostSteered = 256;
+constexpr size_t kShownOutput = 2000;
+// A program that nobody has disturbed may be waiting for a timer or a signal.
+constexpr absl::Duration kStuckUnsteered = absl::Seconds(30);
+
+bool Steers(const Assignment& assignment) {
+  return absl::c_any_of(assignment.tasks(),
+                        [](const Task& task) { return task.pauses_size() > 0; });
+}
+
+std::string Describe(const ExecutionResult& result) {
+  if (result.exit.kind == EXIT_HANG) return "hung, and was ended";
+  if (WIFEXITED(result.wait_status)) {
+    return absl::StrCat("exited with status ", WEXITSTATUS(result.wait_status));
+  }
+  return absl::StrCat("died of a signal: ", strsignal(WTERMSIG(result.wait_status)));
+}
+
+void ShowEndOf(const std::filesystem::path& output) {
+  const std::string text = ReadFile(output).value_or("");
+  const size_t start =
+      text.size() <= kShownOutput ? 0 : text.find('\n', text.size() - kShownOutput) + 1;
+  absl::FPrintF(stderr, "%s",
+                text.substr(std::max(start, text.size() - std::min(text.size(), kShownOutput))));
+}
+
+}  // namespace
+
+LocalRun::LocalRun(CandidateList list, RunOptions options, std::unique_ptr<Session> session,
+                   TemporaryFolder folder)
+    : options_(std::move(options)),
+      session_(std::move(session)),
+      folder_(std::move(folder)),
+      input_start_(lseek(STDIN_FILENO, 0, SEEK_CUR)),
+      build_(std::make_unique<BuildIndex>(std::move(list))) {}
+
+absl::StatusOr<std::unique_ptr<LocalRun>> LocalRun::Create(CandidateList list, RunOptions options) {
+  RH_ASSIGN_OR_RETURN(auto session, Session::Create({.steering = STEERING_FULL}));
+  RH_ASSIGN_OR_RETURN(TemporaryFolder folder, TemporaryFolder::Create());
+  return std::unique_ptr<LocalRun>(
+      new LocalRun(std::move(list), std::move(options), std::move(session), std::move(folder)));
+}
+
+ExecutionOptions LocalRun::OptionsFor(const Assignment& assignment) const {
+  ExecutionOptions execution = {.command = options_.command, .kill_after = options_.timeout};
+  if (options_.hide_output || !(options_.show_output || attended_ || executions_ == 0)) {
+    execution.output = folder_.path() / "output";
+  }
+  if (!Steers(assignment)) {
+    execution.kill_if_stuck_after = kStuckUnsteered;
+  } else if (attended_) {
+    execution.kill_if_stuck_after = absl::Seconds(3);
+  } else {
+    execution.kill_if_stuck_after = 2 * longest_unsteered_ + absl::Milliseconds(100);
+    // Pauses add at most two seconds and as much again as the program takes.
+    if (!execution.kill_after) {
+      execution.kill_after = 10 * longest_unsteered_ + absl::Seconds(10) +
+                             4 * options_.max_pause.value_or(absl::ZeroDuration());
+    }
+  }
+  return execution;
+}
+
+absl::Status LocalRun::CheckInstrumented() const {
+  const std::vector<SeenModule> modules = session_->modules();
+  const auto ours = [&](const SeenModule& seen) {
+    return seen.build_id == build_->list().build_id();
+  };
+  if (absl::c_any_of(modules, ours)) return absl::OkStatus();
+  if (modules.empty()) {
+    return absl::FailedPreconditionError(absl::StrCat("no instrumented program ran under ",
+                                                      options_.command[0],
+                                                      "; make one with racehive build"));
+  }
+  return absl::FailedPreconditionError(absl::StrCat(
+      modules[0].path.string(),
+      modules[0].build_id == kAllSitesBuild
+          ? " was built with no analysis; pass --candidates all"
+          : " was built with other candidates; name them with --candidates, or build it again"));
+}
+
+absl::Status LocalRun::Absorb(const ExecutionResult& result) {
+  bool steered = false;
+  for (Evidence& evidence : session_->Collect(result.exit)) {
+    if (evidence.build_id() != build_->list().build_id()) continue;
+    if (evidence.build_id() == kAllSitesBuild) {
+      build_ = std::make_unique<BuildIndex>(AddPairsAsCandidates(build_->list(), evidence));
+    }
+    RH_RETURN_IF_ERROR(CheckEvidence(*build_, evidence));
+    AddEvidence(*build_, evidence, {.tester = 1, .received = absl::Now()}, tally_);
+    steered |= evidence.steered();
+  }
+  if (!steered) longest_unsteered_ = std::max(longest_unsteered_, result.elapsed);
+  return CheckInstrumented();
+}
+
+absl::StatusOr<ExecutionResult> LocalRun::Execute(Assignment assignment) {
+  assignment.set_every_site(build_->list().build_id() == kAllSitesBuild);
+  const ExecutionOptions execution = OptionsFor(assignment);
+  if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
+  session_->Assign({std::move(assignment)});
+  RH_ASSIGN_OR_RETURN(const ExecutionResult result, racehive::Execute(execution, *session_));
+  ++executions_;
+  RH_RETURN_IF_ERROR(Absorb(result));
+  if (result.exit.kind != EXIT_CLEAN && result.interrupted_by == 0) {
+    ++failures_;
+    if (!execution.output.empty()) ShowEndOf(execution.output);
+    absl::FPrintF(stderr, "racehive: execution %d %s\n", executions_, Describe(result));
+  }
+  return result;
+}
+
+absl::StatusOr<std::vector<SymbolTable>> LocalRun::ReadSymbols() const {
+  std::vector<SymbolTable> tables;
+  const bool any_race = absl::c_any_of(
+      tally_.candidates(), [](const auto& entry) { return entry.second.races_size() > 0; });
+  if (!any_race) return tables;
+  for (const SeenModule& seen : session_->modules()) {
+    // A test script may have removed its program. Its races then have sites but no stacks.
+    if (absl::StatusOr<SymbolTable> table = ReadSymbolsOf(seen.path); table.ok()) {
+      tables.push_back(*std::move(table));
+    }
+  }
+  return tables;
+}
+
+absl::StatusOr<Report> LocalRun::MakeReport() {
+  RH_ASSIGN_OR_RETURN(std::vector<SymbolTable> symbols, ReadSymbols());
+  if (build_->list().build_id() == kAllSitesBuild) {
+    build_ = std::make_unique<BuildIndex>(DescribeRacingPairs(tally_, symbols));
+  }
+  Report report = Reporter(*build_, std::move(symbols)).MakeReport(tally_, kOneMachineRules);
+  // An execution in which no instrumented program ran has left no evidence.
+  report.set_executions(executions_);
+  report.set_failed_executions(failures_);
+  return report;
+}
+
+absl::Status Validate(LocalRun& run) {
+  const RunOptions& options = run.options();
+  absl::BitGen random;
+  for (int execution = 0; execution < options.runs; ++execution) {
+    // The first two only watch: they direct the steering, and are its control group. The first
+    // samples, so that it shows the program at its usual speed.
+    const bool watches = execution < (options.runs > 3 ? 2 : 1);
+    const PlanRequest request = {
+        .steering = watches ? STEERING_OFF : STEERING_FULL,
+        .seed = absl::Uniform<uint64_t>(random),
+        .max_tasks = std::numeric_limits<int>::max(),
+        .max_steered = kMostSteered,
+        .max_pause_micros = static_cast<uint32_t>(
+            absl::ToInt64Microseconds(options.max_pause.value_or(absl::ZeroDuration())))};
+    Assignment assignment = Planner(run.build(), run.tally(), kOneMachineRules).Plan(request);
+    assignment.set_unsampled(options.runs > 1 && execution == (options.runs > 3 ? 1 : 0));
+    RH_ASSIGN_OR_RETURN(const ExecutionResult result, run.Execute(std::move(assignment)));
+    const bool nothing_to_test =
+        run.build().list().candidates().empty() && run.build().list().build_id() != kAllSitesBuild;
+    if (result.interrupted_by != 0 || nothing_to_test) break;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace racehive

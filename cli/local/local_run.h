@@ -1,0 +1,75 @@
+// A hive and one tester, in one process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "agent/execution.h"
+#include "agent/session.h"
+#include "base/files.h"
+#include "hive/core/build_index.h"
+#include "proto/report.pb.h"
+#include "proto/symbols.pb.h"
+#include "proto/tally.pb.h"
+
+namespace racehive {
+
+struct RunOptions {
+  std::vector<std::string> command;
+  int runs = 10;
+  std::optional<absl::Duration> max_pause;
+  std::optional<absl::Duration> timeout;
+  bool show_output = false;
+  // Not even the first execution's.
+  bool hide_output = false;
+};
+
+class LocalRun {
+ public:
+  static absl::StatusOr<std::unique_ptr<LocalRun>> Create(CandidateList list, RunOptions options);
+
+  // Starts the command once, and adds what it shows to the tally.
+  absl::StatusOr<ExecutionResult> Execute(Assignment assignment);
+
+  // For a user who watches each execution, perhaps in a debugger.
+  void Attend() { attended_ = true; }
+
+  const RunOptions& options() const { return options_; }
+  const BuildIndex& build() const { return *build_; }
+  const BuildTally& tally() const { return tally_; }
+
+  absl::StatusOr<Report> MakeReport();
+
+ private:
+  LocalRun(CandidateList list, RunOptions options, std::unique_ptr<Session> session,
+           TemporaryFolder folder);
+
+  ExecutionOptions OptionsFor(const Assignment& assignment) const;
+  absl::Status Absorb(const ExecutionResult& result);
+  absl::Status CheckInstrumented() const;
+  absl::StatusOr<std::vector<SymbolTable>> ReadSymbols() const;
+
+  const RunOptions options_;
+  const std::unique_ptr<Session> session_;
+  const TemporaryFolder folder_;
+  // Where standard input stood at the start, or negative if it cannot be read again.
+  const off_t input_start_;
+  std::unique_ptr<BuildIndex> build_;
+  BuildTally tally_;
+  int executions_ = 0;
+  int failures_ = 0;
+  bool attended_ = false;
+  // Of the executions in which no thread was held back.
+  absl::Duration longest_unsteered_;
+};
+
+// Infers, detects and steers, in as many executions as the options allow.
+absl::Status Validate(LocalRun& run);
+
+}  // namespace racehive
