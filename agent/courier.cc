@@ -90,14 +90,15 @@ void Courier::Keep(std::vector<Evidence> reports) {
   if (reports.empty()) return;
   for (const Evidence& report : reports) spool_.Add(report);
   state_.Update([&](AgentState& state) {
-    bool executed = false;
+    // One execution may give a report for each of several builds.
+    uint32_t executions = 0;
     for (const Evidence& report : reports) {
-      executed = executed || report.executions() > 0;
+      executions = std::max(executions, report.executions());
       state.set_cpu_micros(state.cpu_micros() + report.cpu_micros());
       state.set_overhead_micros(state.overhead_micros() + report.overhead_micros());
       EndLeaseAfterHarm(report, state);
     }
-    state.set_executions(state.executions() + (executed ? 1 : 0));
+    state.set_executions(state.executions() + executions);
     state.set_dropped(state.dropped() + spool_.TakeDropped());
   });
 }

@@ -134,8 +134,10 @@ absl::StatusOr<ExecutionResult> Execute(const ExecutionOptions& options, Session
     siginfo_t received{};
     const int number = sigtimedwait(&watched, &received, &timeout);
     if (absl::c_linear_search(kEndingSignals, number)) result.interrupted_by = number;
-    // The terminal has sent its own signals to the program as well.
-    if (number > 0 && number != SIGCHLD && received.si_code != SI_KERNEL) kill(pid, number);
+    // The terminal sends its signals to the program as well, but a hang-up to the leader alone.
+    const bool only_ours =
+        received.si_code != SI_KERNEL || (number == SIGHUP && getsid(0) == getpid());
+    if (number > 0 && number != SIGCHLD && only_ours) kill(pid, number);
     status = Reap(pid);
     result.elapsed = absl::FromChrono(std::chrono::steady_clock::now() - start);
     if (status) break;

@@ -25,8 +25,10 @@ staged_tree(
     parts = [
         "//agent/runtime:racehive_runtime.o",
         "//cli/build:racehive-build",
+        "//cli/agent:racehive-agent",
         "//cli/front:racehive",
         "//cli/local:racehive-local",
+        "//cli/hive:racehive-hive",
         "//cli/symbols:racehive-symbols",
         "//static-analyzer/instrument/plugin:racehive_plugin.so",
         "//static-analyzer/instrument/wrapper:racehive-cc",

@@ -1,0 +1,112 @@
+#include "cli/hive/publication.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <string_view>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "agent/program_file.h"
+#include "base/files.h"
+#include "base/fingerprint.h"
+#include "base/layout.h"
+#include "base/status_macros.h"
+#include "base/subprocess.h"
+#include "hive/core/report_ids.h"
+#include "static-analyzer/candidates_file.h"
+
+namespace racehive {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Empty if the command is missing or fails.
+std::string OutputOf(const std::vector<std::string>& command) {
+  const auto result = RunProcess(command, {.capture_output = true, .capture_errors = true});
+  if (!result.ok() || result->exit_status != 0) return "";
+  return std::string(absl::StripAsciiWhitespace(result->output));
+}
+
+absl::Status CheckProbes(const std::string& file, const std::string& candidates, uint64_t build) {
+  RH_ASSIGN_OR_RETURN(const std::vector<uint64_t> builds, ReadBuildIds(file));
+  if (builds == std::vector{build}) return absl::OkStatus();
+  if (builds.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat(file, " has no probes: make it with `racehive build`"));
+  }
+  return absl::FailedPreconditionError(absl::StrCat(file, " was not built from the candidates in ",
+                                                    candidates, " (build ", FormatId(build),
+                                                    "): run `racehive build` again"));
+}
+
+std::set<fs::path> WithLibraries(const std::vector<std::string>& files, uint64_t build) {
+  std::set<fs::path> modules;
+  for (const std::string& file : files) {
+    const fs::path path = fs::absolute(file);
+    modules.insert(path);
+    // Lines such as "libz.so.1 => /lib/libz.so.1 (0x7f...)".
+    for (std::string_view line : absl::StrSplit(OutputOf({"ldd", path}), '\n')) {
+      const size_t start = line.find("=> ");
+      if (start == std::string_view::npos) continue;
+      line = line.substr(0, line.rfind(" (")).substr(start + 3);
+      if (ReadBuildIds(line).value_or(std::vector<uint64_t>()) == std::vector{build})
+        modules.emplace(line);
+    }
+  }
+  return modules;
+}
+
+absl::Status ReadSymbols(const fs::path& file, SymbolTable& table) {
+  RH_ASSIGN_OR_RETURN(const ProcessResult result,
+                      RunProcess({layout::Executable("racehive-symbols"), file},
+                                 {.capture_output = true, .capture_errors = true}));
+  if (result.exit_status == 0 && table.ParseFromString(result.output)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("cannot read the symbols of ", file.string(), ": ",
+                   result.errors.substr(0, result.errors.find('\n'))));
+}
+
+std::string CurrentBranch(const fs::path& root) {
+  // These services check out a commit, and not its branch.
+  for (const char* variable : {"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"}) {
+    const char* branch = std::getenv(variable);
+    if (branch != nullptr && *branch != '\0') return branch;
+  }
+  return OutputOf({"git", "-C", root, "branch", "--show-current"});
+}
+
+}  // namespace
+
+absl::StatusOr<GatheredPublication> GatherPublication(const PublicationInputs& inputs) {
+  GatheredPublication gathered;
+  Publication& publication = gathered.publication;
+  CandidateList& list = *publication.mutable_candidates();
+  RH_ASSIGN_OR_RETURN(list, ReadCandidates(inputs.candidates));
+  for (const std::string& file : inputs.files) {
+    RH_RETURN_IF_ERROR(CheckProbes(file, inputs.candidates, list.build_id()));
+  }
+  for (const fs::path& module : WithLibraries(inputs.files, list.build_id())) {
+    RH_RETURN_IF_ERROR(ReadSymbols(module, *publication.add_symbols()));
+  }
+  const fs::path root = inputs.source_root.empty() ? list.root() : inputs.source_root;
+  for (const SourceFile& file : list.files()) {
+    if (inputs.without_sources) break;
+    absl::StatusOr<std::string> contents = ReadFile(root / file.path());
+    if (!contents.ok() || Fingerprint(*contents) != file.fingerprint()) {
+      gathered.changed_sources.push_back(file.path());
+      continue;
+    }
+    PublishedSource& source = *publication.add_sources();
+    source.set_path(file.path());
+    source.set_contents(*std::move(contents));
+  }
+  Release& release = *publication.mutable_release();
+  release.set_program(fs::path(inputs.files.front()).filename().string());
+  release.set_branch(CurrentBranch(root));
+  release.set_commit(OutputOf({"git", "-C", root, "rev-parse", "HEAD"}));
+  return gathered;
+}
+
+}  // namespace racehive
