@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "google/protobuf/message_lite.h"
 
 namespace racehive {
@@ -15,6 +16,10 @@ std::string_view Statement(std::string_view file, std::string_view name) {
   }
   file.remove_prefix(start);
   return file.substr(0, file.find(kMark, 1));
+}
+
+std::string Argument(const std::vector<int64_t>& numbers) {
+  return absl::StrCat("{", absl::StrJoin(numbers, ","), "}");
 }
 
 pqxx::bytes Serialize(const google::protobuf::MessageLite& message) {

@@ -5,7 +5,7 @@
 #include <pqxx/pqxx>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
 #include "hive/store/database.h"
 
@@ -18,10 +18,18 @@ namespace racehive {
 // The part of an SQL file from the line `-- name: NAME` to the next such line.
 std::string_view Statement(std::string_view file, std::string_view name);
 
+// libpqxx 8.0 leaves no room for the commas in an array of numbers as long as hashes are.
+std::string Argument(const std::vector<int64_t>& numbers);
+
+template <typename Value>
+const Value& Argument(const Value& value) {
+  return value;
+}
+
 template <typename... Arguments>
 pqxx::result Run(Transaction& tx, std::string_view file, std::string_view name,
-                 Arguments&&... arguments) {
-  return tx.exec(Statement(file, name), pqxx::params(tx, std::forward<Arguments>(arguments)...));
+                 const Arguments&... arguments) {
+  return tx.exec(Statement(file, name), pqxx::params(tx, Argument(arguments)...));
 }
 
 // PostgreSQL has no unsigned integers, so a hash is stored as the bigint with the same bits.
