@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
 load("//tools/bazel:embed.bzl", "cc_embed")
 
 package(default_visibility = ["//visibility:private"])
@@ -77,4 +77,35 @@ cc_library(
         "@env//:json",
         "@env//:openssl",
     ],
+)
+
+cc_library(
+    name = "test_site",
+    testonly = True,
+    srcs = ["test_site.cc"],
+    hdrs = ["test_site.h"],
+    deps = [
+        ":dashboard",
+        "//hive/core:report_fixture",
+        "//hive/store:evidence",
+        "//hive/store:fold",
+        "//hive/store:projects",
+        "//hive/store:test_database",
+    ],
+)
+
+cc_test(
+    name = "dashboard_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":test_site",
+        "@env//:gtest",
+    ],
+)
+
+cc_binary(
+    name = "pages_bench",
+    testonly = True,
+    srcs = ["pages_bench.cc"],
+    deps = [":test_site"],
 )
