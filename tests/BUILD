@@ -17,3 +17,21 @@ python_test(
     shard_count = 4,
     tags = ["manual"],
 )
+
+filegroup(
+    name = "counter_project",
+    srcs = ["counter_project.py"] + glob(["testdata/counter/*"]),
+)
+
+python_test(
+    name = "wrapper_test",
+    size = "medium",
+    data = [":counter_project"],
+)
+
+python_test(
+    name = "build_test",
+    size = "large",
+    data = [":counter_project"],
+    shard_count = 2,
+)

@@ -1,0 +1,180 @@
+"""`racehive build` under the build systems that users have."""
+
+import json
+import os
+
+from tests import counter_project, harness
+
+MAKEFILE = """
+CC = gcc
+CFLAGS = -O2 -pthread -MD
+program: main.o libcounter.a
+\t$(CC) $(CFLAGS) -o $@ $^
+libcounter.a: counter.o
+\tar rcs $@ $^
+-include *.d
+"""
+
+CMAKE = """
+cmake_minimum_required(VERSION 3.20)
+project(counter C CXX)
+find_package(Threads REQUIRED)
+add_library(counter counter.c)
+target_precompile_headers(counter PRIVATE counter.h)
+add_executable(program main.c)
+target_link_libraries(program counter Threads::Threads)
+"""
+
+MESON = """
+project('counter', 'c', default_options: ['werror=true'])
+counter = shared_library('counter', 'counter.c')
+executable('program', 'main.c', link_with: counter, dependencies: dependency('threads'))
+"""
+
+CONFIGURE_AC = """
+AC_INIT([counter], [1])
+AM_INIT_AUTOMAKE([foreign])
+LT_INIT
+AC_PROG_CC
+AC_CHECK_FUNCS([pthread_create no_such_function])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+"""
+
+MAKEFILE_AM = """
+AM_CFLAGS = -pthread
+lib_LTLIBRARIES = libcounter.la
+libcounter_la_SOURCES = counter.c
+bin_PROGRAMS = program
+program_SOURCES = main.c
+program_LDADD = libcounter.la
+"""
+
+
+class Build(counter_project.CounterProjectTest):
+    def build(self, script, *options, **settings):
+        command = ["racehive", "build", "--compile-commands", "units.json", *options]
+        return self.execute(*command, "--", "sh", "-c", script, **settings)
+
+    def recorded(self):
+        units = json.loads((self.folder / "units.json").read_text())
+        return {unit["file"].rpartition("/")[2] for unit in units}
+
+    def test_make_that_names_gcc_itself(self):
+        self.write("Makefile", MAKEFILE)
+        self.execute("racehive", "build", "--", "make", "-j2")
+        self.assert_race_is_proven()
+        self.execute("make", "--question")
+
+    def test_a_compiler_as_the_command(self):
+        self.execute("racehive", "build", "--", "gcc", "main.c", "counter.c", "-o", "program")
+        self.assert_race_is_proven()
+
+    def test_a_tree_that_is_already_built_in_part_or_in_whole(self):
+        self.write("Makefile", MAKEFILE)
+        self.execute("make")
+        (self.folder / "main.c").touch()
+        for _ in range(2):
+            self.build("make")
+            self.assertEqual(self.recorded(), {"main.c", "counter.c"})
+            self.assert_race_is_proven()
+
+    def test_a_warm_ccache(self):
+        self.write("Makefile", MAKEFILE)
+        for builder in self.execute, lambda *_: self.build("make CC='ccache gcc'"):
+            for _ in range(2):
+                builder("make", "--always-make", "CC=ccache gcc")
+        self.assertEqual(self.recorded(), {"main.c", "counter.c"})
+        self.assert_race_is_proven()
+
+    def test_cmake(self):
+        self.write("CMakeLists.txt", CMAKE)
+        for name, options in {
+            "make": "-DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON",
+            "ninja": "-G Ninja -DCMAKE_NINJA_FORCE_RESPONSE_FILE=ON",
+            "lto": "-G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON",
+        }.items():
+            with self.subTest(name):
+                self.build(f"cmake -B {name} {options} && cmake --build {name}")
+                self.assertEqual(self.recorded(), {"main.c", "counter.c"})
+                self.assert_race_is_proven(f"{name}/program")
+
+    def test_a_tree_configured_for_gcc_says_what_to_do(self):
+        self.write("CMakeLists.txt", CMAKE)
+        self.execute("cmake", "-B", "old", "-G", "Ninja")
+        errors = self.build("ninja -C old", status=harness.CANNOT_RUN).stderr
+        self.assertIn("CC=racehive-cc CXX=racehive-c++", errors)
+        self.execute("cmake", "-B", "new", "-G", "Ninja", CC="racehive-cc", CXX="racehive-c++")
+        self.build("ninja -C new")
+        self.assert_race_is_proven("new/program")
+
+    def test_meson(self):
+        self.write("meson.build", MESON)
+        self.build("meson setup out && meson compile -C out")
+        self.assertEqual(self.recorded(), {"main.c", "counter.c"})
+        self.assert_race_is_proven("out/program")
+
+    def test_autotools_with_libtool_configured_for_gcc(self):
+        self.write("configure.ac", CONFIGURE_AC)
+        self.write("Makefile.am", MAKEFILE_AM)
+        self.execute("sh", "-c", "autoreconf --install && ./configure")
+        self.build("make")
+        self.assert_race_is_proven()
+
+    def test_configure_probes_are_neither_recorded_nor_fooled(self):
+        self.write("configure.ac", CONFIGURE_AC.replace("LT_INIT", ""))
+        self.write("Makefile.am", "bin_PROGRAMS = program\nprogram_SOURCES = main.c counter.c\n")
+        self.execute("autoreconf", "--install")
+        self.assertIn("no_such_function... no", self.build("./configure && make").stdout)
+        self.assertEqual(self.recorded(), {"main.c", "counter.c"})
+
+    def test_sources_that_a_host_tool_generates_and_make_deletes(self):
+        (self.folder / "counter.c").rename(self.folder / "counter.in")
+        self.write(
+            "tool.c",
+            """
+            #include <stdio.h>
+            int main(void) {
+              puts("#line 1 \\"counter.in\\"");
+              for (int c; (c = getchar()) != EOF;) putchar(c);
+            }
+            """,
+        )
+        self.write("Makefile", MAKEFILE.replace(" -MD", "") + "%.c: %.in tool\n\t./tool <$< >$@\n")
+        self.build("make tool program")
+        self.assertFalse((self.folder / "counter.c").exists())
+        self.assert_race_is_proven()
+
+    def test_leaves_alone_what_it_did_not_see_compiled(self):
+        self.write("vendor.c", "int vendor(void) { return 1; }")
+        self.execute("gcc", "-c", "vendor.c")
+        (self.folder / "vendor.c").unlink()
+        prebuilt = self.folder / "vendor.o"
+        os.utime(prebuilt, (1e9, 1e9))
+        contents = prebuilt.read_bytes()
+        self.write("Makefile", MAKEFILE + "program: vendor.o\n")
+        self.build("make")
+        self.assertEqual((prebuilt.read_bytes(), prebuilt.stat().st_mtime), (contents, 1e9))
+        self.assert_race_is_proven()
+
+    def test_a_warning_that_only_clang_gives_does_not_stop_the_build(self):
+        self.write("extra.c", "int same(int x) { x = x; return x; }")
+        command = "gcc -Wall -Werror main.c counter.c extra.c -o program"
+        self.execute("sh", "-c", command)
+        self.build(command)
+        self.assert_race_is_proven()
+
+    def test_every_access_with_no_analysis(self):
+        self.write("Makefile", MAKEFILE)
+        self.build("make", "--candidates", "all")
+        self.assertFalse((self.folder / "racehive.candidates").exists())
+        self.execute("racehive", "run", "--candidates", "all", "--", "./program", status=66)
+
+    def test_names_a_source_that_the_second_run_skipped(self):
+        script = "[ -e stamp ] || { gcc -c counter.c && touch stamp; }; gcc -c main.c"
+        self.assertIn("counter.c again", self.build(script, status=harness.CANNOT_RUN).stderr)
+
+    def test_a_failed_build_and_a_missing_command(self):
+        self.assertIn("status 3", self.build("exit 3", status=harness.CANNOT_RUN).stderr)
+        self.assert_refused("name the build command", "racehive", "build")
+        self.assert_refused("no-such-make", "racehive", "build", "--", "no-such-make")
