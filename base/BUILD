@@ -98,3 +98,13 @@ cc_test(
         "@env//:gtest",
     ],
 )
+
+cc_library(
+    name = "linked_libraries",
+    srcs = ["linked_libraries.cc"],
+    hdrs = ["linked_libraries.h"],
+    deps = [
+        ":subprocess",
+        "@env//:absl",
+    ],
+)

@@ -20,11 +20,15 @@ std::filesystem::path Plugin() { return Self().replace_filename("racehive_plugin
 
 std::filesystem::path Runtime() { return Self().replace_filename("racehive_runtime.o"); }
 
+std::filesystem::path Licences() { return Self().replace_filename("licences"); }
+
 std::filesystem::path Clang() { return Toolchain() / "bin/clang"; }
 
 std::filesystem::path ClangResources() { return Toolchain() / "lib/clang/22"; }
 
 std::filesystem::path Lld() { return Toolchain() / "bin/ld.lld"; }
+
+std::filesystem::path Libraries() { return Toolchain() / "lib"; }
 
 std::filesystem::path PostgresBin() { return Toolchain() / "bin"; }
 

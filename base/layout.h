@@ -19,6 +19,8 @@ std::filesystem::path Executable(std::string_view name);
 
 std::filesystem::path Plugin();
 std::filesystem::path Runtime();
+// Ours and those of what we ship.
+std::filesystem::path Licences();
 
 // RACEHIVE_TOOLCHAIN replaces the toolchain folder in these. `./dev test` sets it, so they also
 // work in unit tests.
@@ -26,7 +28,8 @@ std::filesystem::path Clang();
 std::filesystem::path ClangResources();
 // For link-time optimisation, which the system's linker cannot do for this Clang.
 std::filesystem::path Lld();
-// Holds `initdb`, `postgres` and `pg_ctl`.
+std::filesystem::path Libraries();
+// Holds `initdb`, `postgres`, `pg_dump` and `pg_restore`.
 std::filesystem::path PostgresBin();
 
 }  // namespace racehive::layout
