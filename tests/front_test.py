@@ -28,3 +28,19 @@ class Front(harness.EndToEndTest):
     def test_refuses_a_missing_or_unknown_command(self):
         self.assert_refused("no command", "racehive")
         self.assert_refused("unknown command 'chekc'", "racehive", "chekc")
+
+    def complete(self, *words):
+        script = """
+            source <(racehive completion bash)
+            COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+            _racehive
+            echo "${COMPREPLY[*]}"
+        """
+        return self.execute("bash", "-c", script, "bash", "racehive", *words).stdout.split()
+
+    def test_bash_completes_commands_and_options_but_not_a_programs_arguments(self):
+        self.assertEqual(self.complete("bu"), ["build", "bundle"])
+        self.assertEqual(self.complete("token", "cr"), ["create"])
+        self.assertEqual(self.complete("token", "create", "--ro"), ["--role"])
+        self.assertEqual(self.complete("build", "--keep-going", "--can"), ["--candidates"])
+        self.assertEqual(self.complete("build", "--", "make", "--can"), [])

@@ -109,7 +109,14 @@ class EndToEndTest(unittest.TestCase):
         self.assertIn(cause, errors)
         self.assertEqual(len(errors.splitlines()), 1, errors)
 
-    def start_hive(self, *options: Word) -> Hive:
+    def make_certificate(self, name: str, key: str) -> Path:
+        """Writes a self-signed certificate for 127.0.0.1, and its key."""
+        request = "req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=hive"
+        options = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", name, "-keyout", key]
+        self.execute("openssl", *request.split(), *options)
+        return self.folder / name
+
+    def start_hive(self, *options: Word, token_file: Path | None = None) -> Hive:
         """Starts a hive with a private PostgreSQL, and points later commands at it as its admin."""
         data = self.home / "hive"
         ports = ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
@@ -120,7 +127,7 @@ class EndToEndTest(unittest.TestCase):
             self.assertTrue(line, "the hive ended before it was ready")
             kind, _, address = line.strip().partition(" ")
             listening[kind] = address.strip()
-        token = (data / "admin.token").read_text().strip()
+        token = (token_file or data / "admin.token").read_text().strip()
         self.environment |= {"RACEHIVE_HIVE": listening["grpc"], "RACEHIVE_TOKEN": token}
         return Hive(process, listening["grpc"], listening["http"].rstrip("/"), token)
 

@@ -11,6 +11,7 @@
 
 #include "base/layout.h"
 #include "base/version.h"
+#include "cli/front/completion.h"
 
 namespace racehive {
 namespace {
@@ -24,6 +25,7 @@ struct Route {
 
 constexpr std::string_view kLocal = "On one machine";
 constexpr std::string_view kCrowd = "With a crowd";
+constexpr std::string_view kSetUp = "Setting up";
 
 constexpr Route kRoutes[] = {
     {kLocal, "check", "racehive-local", "Analyse, build and run some sources, and report races"},
@@ -35,9 +37,12 @@ constexpr Route kRoutes[] = {
     {kCrowd, "serve", "racehive-hive", "Start a hive, with its dashboard"},
     {kCrowd, "token", "racehive-hive", "Manage who may use a hive"},
     {kCrowd, "publish", "racehive-hive", "Announce an instrumented build to a hive"},
+    {kCrowd, "bundle", "racehive-hive", "Pack a program and the agent for testers"},
     {kCrowd, "agent", "racehive-agent", "Take part as a tester"},
     {kCrowd, "report", "racehive-hive", "Print a hive's verdicts"},
     {kCrowd, "admin", "racehive-hive", "Look after a hive's data"},
+    {kSetUp, "doctor", "racehive-hive", "Check the compiler, the hive, the token and a program"},
+    {kSetUp, "completion", "racehive", "Print the completion script for bash or zsh"},
 };
 
 int Refuse(const std::string& message) {
@@ -65,6 +70,22 @@ int PrintHelp() {
   return 0;
 }
 
+int PrintCompletion(const std::vector<std::string>& words) {
+  const std::string shell = words.size() == 2 ? words[1] : "";
+  if (shell == "--help" || shell == "-h") {
+    std::puts("Usage: racehive completion bash|zsh\n\n"
+              "Prints the completion script. Add `source <(racehive completion bash)` to ~/.bashrc,\n"
+              "or the same with zsh to ~/.zshrc, after compinit.");
+    return 0;
+  }
+  if (shell != "bash" && shell != "zsh") {
+    return Refuse("name the shell, bash or zsh; see racehive completion --help");
+  }
+  const std::string_view script = shell == "bash" ? kBashCompletion : kZshCompletion;
+  std::fwrite(script.data(), 1, script.size(), stdout);
+  return 0;
+}
+
 int Dispatch(std::vector<std::string> words) {
   if (words.empty()) return Refuse("no command was given; see racehive --help");
   if (words[0] == "--version") return std::printf("racehive %s\n", kVersion) < 0;
@@ -72,6 +93,7 @@ int Dispatch(std::vector<std::string> words) {
     if (words.size() == 1) return PrintHelp();
     words = {words[1], "--help"};
   }
+  if (words[0] == "completion") return PrintCompletion(words);
   const auto* const route = std::ranges::find(kRoutes, words[0], &Route::command);
   if (route == std::end(kRoutes)) {
     return Refuse("unknown command '" + words[0] + "'; see racehive --help");

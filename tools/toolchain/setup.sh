@@ -28,7 +28,7 @@ environment() {
 # the dashboard is tested in its browser.
 install_system_packages() {
   local missing=() as_root=() pair
-  for pair in g++:g++ make:make chromium:chromium chromedriver:chromium-driver; do
+  for pair in g++:g++ make:make systemd-analyze:systemd chromium:chromium chromedriver:chromium-driver; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   [[ ${#missing[@]} -gt 0 ]] || return 0
