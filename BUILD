@@ -1,1 +1,1 @@
-# The source tree has no targets at its top.
+exports_files(["LICENSE"])

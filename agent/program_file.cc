@@ -55,4 +55,12 @@ absl::StatusOr<std::vector<uint64_t>> ReadBuildIds(const std::filesystem::path& 
   return builds;
 }
 
+absl::StatusOr<uint64_t> ReadBuildId(const std::filesystem::path& file) {
+  RH_ASSIGN_OR_RETURN(const std::vector<uint64_t> builds, ReadBuildIds(file));
+  if (builds.size() == 1) return builds.front();
+  return absl::FailedPreconditionError(absl::StrCat(
+      file.string(), builds.empty() ? " has no probes" : " mixes the probes of several analyses",
+      ": make it with `racehive build`"));
+}
+
 }  // namespace racehive

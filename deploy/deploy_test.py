@@ -18,7 +18,7 @@ class Deploy(harness.EndToEndTest):
         for unit in (self.folder / "systemd").iterdir():
             with self.subTest(unit.name):
                 unit.write_text(unit.read_text().replace("/opt/racehive", str(harness.PREFIX)))
-                instance = str(unit).replace("@.", "@nobody.")
+                instance = str(unit).replace("@.", "@alice.")
                 errors = self.execute("systemd-analyze", "verify", instance).stderr
                 self.assertNotIn("racehive", errors)
 

@@ -35,3 +35,12 @@ python_test(
     data = [":counter_project"],
     shard_count = 2,
 )
+
+python_test(
+    name = "package_test",
+    size = "large",
+    data = [
+        ":counter_project",
+        "//tools/package",
+    ],
+)

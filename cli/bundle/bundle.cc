@@ -43,9 +43,7 @@ absl::Status Copy(const fs::path& from, const fs::path& to) {
   return error ? absl::ErrnoToStatus(error.value(), from.native()) : absl::OkStatus();
 }
 
-bool IsInstrumented(const fs::path& file) {
-  return !ReadBuildIds(file).value_or(std::vector<uint64_t>()).empty();
-}
+bool IsInstrumented(const fs::path& file) { return ReadBuildId(file).ok(); }
 
 bool IsSystemLibrary(const fs::path& file) {
   return file.native().starts_with("/lib") || file.native().starts_with("/usr/lib");
@@ -123,20 +121,16 @@ absl::Status AddSettings(const BundleOptions& options, const HiveAccess& access,
 
 absl::Status Pack(const fs::path& folder, const fs::path& output) {
   const fs::path archive = folder.parent_path() / "archive";
-  RH_RETURN_IF_ERROR(
-      RunTool({"tar", "-czf", archive, "--sort=name", "--owner=0", "--group=0", "--numeric-owner",
-               "--mode=go=rX", "-C", folder.parent_path(), "--add-file=" + folder.filename().native()}));
+  RH_RETURN_IF_ERROR(RunTool({"tar", "-czf", archive, "--sort=name", "--owner=0", "--group=0",
+                              "--numeric-owner", "--mode=go=rX", "-C", folder.parent_path(),
+                              "--add-file=" + folder.filename().native()}));
   RH_ASSIGN_OR_RETURN(const std::string contents, ReadFile(archive));
   return WriteFile(output, contents);
 }
 
 absl::StatusOr<int> Bundle(BundleOptions options) {
   const fs::path& program = options.files.front();
-  RH_ASSIGN_OR_RETURN(const std::vector<uint64_t> builds, ReadBuildIds(program));
-  if (builds.empty()) {
-    return absl::FailedPreconditionError(program.native() +
-                                         " has no probes: make it with `racehive build`");
-  }
+  RH_RETURN_IF_ERROR(ReadBuildId(program).status());
   const std::string name = program.filename().native() + "-testers";
   if (options.output.empty()) options.output = name + ".tar.gz";
   for (const fs::path& file : options.files) {

@@ -93,9 +93,10 @@ Finding TryCompiler(const Language& language) {
         language.debian_packages, ")"));
   }
   RH_ASSIGN_OR_RETURN(const ProcessResult ran, RunProcess({folder.path() / "a.out"}, options));
-  if (ran.exit_status == 0) return "an instrumented program builds with the system's headers, and runs";
-  return absl::FailedPreconditionError(absl::StrCat(
-      "an instrumented program ended with status ", ran.exit_status, " ", FirstError(ran.errors)));
+  if (ran.exit_status == 0)
+    return "an instrumented program builds with the system's headers, and runs";
+  return absl::FailedPreconditionError(absl::StrCat("an instrumented program ended with status ",
+                                                    ran.exit_status, " ", FirstError(ran.errors)));
 }
 
 // A hive that has accepted the token.

@@ -3,7 +3,10 @@ load("//tools/bazel:embed.bzl", "cc_embed")
 
 cc_embed(
     name = "completion",
-    files = {"kBashCompletion": "completion/racehive.bash", "kZshCompletion": "completion/racehive.zsh"},
+    files = {
+        "kBashCompletion": "completion/racehive.bash",
+        "kZshCompletion": "completion/racehive.zsh",
+    },
     namespace = "racehive",
 )
 
@@ -11,7 +14,8 @@ cc_binary(
     name = "racehive",
     srcs = ["main.cc"],
     visibility = ["//tools/stage:__pkg__"],
-    deps = [":completion",
+    deps = [
+        ":completion",
         "//base:layout",
         "//base:version",
     ],

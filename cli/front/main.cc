@@ -73,9 +73,10 @@ int PrintHelp() {
 int PrintCompletion(const std::vector<std::string>& words) {
   const std::string shell = words.size() == 2 ? words[1] : "";
   if (shell == "--help" || shell == "-h") {
-    std::puts("Usage: racehive completion bash|zsh\n\n"
-              "Prints the completion script. Add `source <(racehive completion bash)` to ~/.bashrc,\n"
-              "or the same with zsh to ~/.zshrc, after compinit.");
+    std::puts(
+        "Usage: racehive completion bash|zsh\n\n"
+        "Prints the completion script. Add `source <(racehive completion bash)` to ~/.bashrc,\n"
+        "or the same with zsh to ~/.zshrc, after compinit.");
     return 0;
   }
   if (shell != "bash" && shell != "zsh") {

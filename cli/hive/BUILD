@@ -8,10 +8,24 @@ cc_library(
         "//agent:program_file",
         "//base:fingerprint",
         "//base:layout",
+        "//base:linked_libraries",
         "//base:subprocess",
         "//hive/core:report",
         "//proto:project",
         "//static-analyzer:candidates_file",
+    ],
+)
+
+cc_library(
+    name = "remote",
+    srcs = ["remote.cc"],
+    hdrs = ["remote.h"],
+    visibility = ["//cli/doctor:__pkg__"],
+    deps = [
+        "//agent:client",
+        "//cli:command",
+        "//cli:hive_options",
+        "//hive/core:report",
     ],
 )
 
@@ -22,8 +36,6 @@ cc_binary(
         "commands.h",
         "main.cc",
         "publish.cc",
-        "remote.cc",
-        "remote.h",
         "report.cc",
         "serve.cc",
         "storage.cc",
@@ -33,11 +45,14 @@ cc_binary(
     visibility = ["//tools/stage:__pkg__"],
     deps = [
         ":publication",
+        ":remote",
         "//agent:client",
         "//base:candidates_path",
         "//base:layout",
         "//cli:command",
         "//cli:hive_options",
+        "//cli/bundle",
+        "//cli/doctor",
         "//cli/output",
         "//hive/server",
         "//hive/server:json_log",

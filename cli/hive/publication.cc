@@ -7,11 +7,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "agent/program_file.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
 #include "base/layout.h"
+#include "base/linked_libraries.h"
 #include "base/status_macros.h"
 #include "base/subprocess.h"
 #include "hive/core/report_ids.h"
@@ -30,12 +30,8 @@ std::string OutputOf(const std::vector<std::string>& command) {
 }
 
 absl::Status CheckProbes(const std::string& file, const std::string& candidates, uint64_t build) {
-  RH_ASSIGN_OR_RETURN(const std::vector<uint64_t> builds, ReadBuildIds(file));
-  if (builds == std::vector{build}) return absl::OkStatus();
-  if (builds.empty()) {
-    return absl::FailedPreconditionError(
-        absl::StrCat(file, " has no probes: make it with `racehive build`"));
-  }
+  RH_ASSIGN_OR_RETURN(const uint64_t found, ReadBuildId(file));
+  if (found == build) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrCat(file, " was not built from the candidates in ",
                                                     candidates, " (build ", FormatId(build),
                                                     "): run `racehive build` again"));
@@ -46,13 +42,8 @@ std::set<fs::path> WithLibraries(const std::vector<std::string>& files, uint64_t
   for (const std::string& file : files) {
     const fs::path path = fs::absolute(file);
     modules.insert(path);
-    // Lines such as "libz.so.1 => /lib/libz.so.1 (0x7f...)".
-    for (std::string_view line : absl::StrSplit(OutputOf({"ldd", path}), '\n')) {
-      const size_t start = line.find("=> ");
-      if (start == std::string_view::npos) continue;
-      line = line.substr(0, line.rfind(" (")).substr(start + 3);
-      if (ReadBuildIds(line).value_or(std::vector<uint64_t>()) == std::vector{build})
-        modules.emplace(line);
+    for (const fs::path& library : LinkedLibraries(path)) {
+      if (ReadBuildId(library).value_or(0) == build) modules.insert(library);
     }
   }
   return modules;
