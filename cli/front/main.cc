@@ -33,7 +33,6 @@ constexpr Route kRoutes[] = {
     {kLocal, "run", "racehive-local", "Run an instrumented program, and report races"},
     {kLocal, "analyze", "racehive-analyze", "List what might race, without running anything"},
     {kLocal, "baseline", "racehive-local", "Accept known races, so that only new ones fail"},
-    {kLocal, "overhead", "racehive-local", "Measure what the probes cost a program"},
     {kCrowd, "serve", "racehive-hive", "Start a hive, with its dashboard"},
     {kCrowd, "token", "racehive-hive", "Manage who may use a hive"},
     {kCrowd, "publish", "racehive-hive", "Announce an instrumented build to a hive"},

@@ -46,5 +46,8 @@ cc_binary(
     name = "racehive-local",
     srcs = ["main.cc"],
     visibility = ["//tools/stage:__pkg__"],
-    deps = [":run_commands"],
+    deps = [
+        ":run_commands",
+        "//cli/output:baseline_command",
+    ],
 )
