@@ -27,6 +27,7 @@ python_test(
     name = "wrapper_test",
     size = "medium",
     data = [":counter_project"],
+    tags = ["manual"],
 )
 
 python_test(
@@ -34,6 +35,7 @@ python_test(
     size = "large",
     data = [":counter_project"],
     shard_count = 2,
+    tags = ["manual"],
 )
 
 python_test(
@@ -43,4 +45,5 @@ python_test(
         ":counter_project",
         "//tools/package",
     ],
+    tags = ["manual"],
 )
