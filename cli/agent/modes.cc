@@ -14,6 +14,7 @@
 #include "absl/time/clock.h"
 #include "agent/execution.h"
 #include "agent/program_file.h"
+#include "agent/runtime/control_file.h"
 #include "base/descriptor.h"
 #include "base/status_macros.h"
 #include "base/subprocess.h"
@@ -88,7 +89,7 @@ absl::StatusOr<int> RunDaemon(AgentOptions options) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stop, signal);
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
 
-  const char* named = std::getenv("RACEHIVE_CONTROL");
+  const char* named = std::getenv(control::kPathVariable);
   options.control_path = named != nullptr && *named != '\0' ? named : DefaultControlPath();
   mkdir(options.control_path.parent_path().c_str(), 0700);
   RH_ASSIGN_OR_RETURN(
