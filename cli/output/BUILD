@@ -38,6 +38,7 @@ cc_library(
         "//base:files",
         "//base:status_macros",
         "//base:version",
+        "//static-analyzer:candidates_file",
         "@env//:json",
     ],
 )

@@ -28,7 +28,7 @@ struct OutputOptions {
   std::vector<std::string> fail_on;
   // The score from which a candidate ranks high.
   float min_score = 0.5;
-  // List every candidate and every race in full, and not only what needs attention.
+  // List every candidate, race and frame, and not only what needs attention.
   bool all = false;
   // The command that replays a race, with {id} for its id. Empty: none is shown.
   std::string replay = "racehive run --replay {id} -- PROGRAM";

@@ -112,7 +112,7 @@ void DeclareOutputOptions(CLI::App& app, ReportKind kind, OutputOptions& options
       ->type_name("SCORE")
       ->check(CLI::Range(0.0, 1.0))
       ->capture_default_str();
-  group.add_flag("--all", options.all, "List every candidate and every known race in full");
+  group.add_flag("--all", options.all, "List every candidate, known race and stack frame");
 }
 
 absl::Status CheckOutputOptions(const OutputOptions& options) {

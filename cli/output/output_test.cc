@@ -57,9 +57,11 @@ TEST_F(OutputTest, TellsEverythingAboutARace) {
   read_.add_locks("stats_mutex");
   RaceTally& race = Prove(hits_, write_, read_);
   MakeCrash(race);
+  const auto library = [](const char* name) { return MakePlace("/usr/include/thread", 1, name); };
   AccessRecord& second = *race.mutable_examples(0)->mutable_second();
-  *second.add_stack() = AddCall({MakePlace("main.cc", 5, "Loop")});
-  *second.add_thread_origin() = AddCall({MakePlace("main.cc", 8, "main")});
+  *second.add_stack() = AddCall({MakePlace("main.cc", 5, "Loop"), library("std::__invoke")});
+  *second.add_thread_origin() = AddCall(
+      {library("std::_M_start"), library("std::thread::thread"), MakePlace("main.cc", 8, "main")});
   *second.add_locks()->add_stack() = AddCall({MakePlace("stats.cc", 16, "Print")});
   options_.replay = "replay {id}";
   EXPECT_EQ(Deliver(), kExitRaces);
@@ -76,6 +78,7 @@ TEST_F(OutputTest, TellsEverythingAboutARace) {
     Loop  main.cc:5
   Holding stats_mutex, taken at stats.cc:16.
   Thread 2 was started at:
+    std::thread::thread  /usr/include/thread:1
     main  main.cc:8
 
   Shared:  passed to std::thread at main.cc:8

@@ -13,6 +13,7 @@
 #include "absl/strings/str_replace.h"
 #include "hive/core/report.h"
 #include "hive/core/report_words.h"
+#include "static-analyzer/candidates_file.h"
 
 namespace racehive {
 namespace {
@@ -73,7 +74,8 @@ class Printer {
     }
   }
 
-  void PrintAccess(const AccessReport& access) {
+  void PrintAccess(AccessReport access) {
+    if (!options_.all) words::FoldLibraryFrames(access);
     Say(kBold, "  ", words::Capitalised(words::Access(access)), " at ", words::Line(access), " by ",
         words::Thread(access), ":");
     if (!access.text().empty()) Say(kYellow, "    | ", access.text());
@@ -104,7 +106,8 @@ class Printer {
     Say(kPlain, "  Seen:    ", words::Count(race.count(), "time"),
         options_.kind == ReportKind::kCrowd ? ", by " + words::Count(race.testers(), "tester")
                                             : "");
-    if (options_.replay.empty()) {
+    // With no analysis, a race has no id that another run would know.
+    if (options_.replay.empty() || report_.build_id() == FormatId(kAllSitesBuild)) {
       Say(kPlain, "  Id:      ", race.id());
     } else {
       Say(kPlain, "  Replay:  ", absl::StrReplaceAll(options_.replay, {{"{id}", race.id()}}));

@@ -1,6 +1,7 @@
 #include "hive/core/report_words.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -8,6 +9,23 @@
 #include "utf8_validity.h"
 
 namespace racehive::words {
+namespace {
+
+void Fold(google::protobuf::RepeatedPtrField<Place>& stack) {
+  google::protobuf::RepeatedPtrField<Place> kept;
+  for (int i = 0; i < stack.size(); ++i) {
+    const bool called_by_user = i + 1 < stack.size() && !IsLibrary(stack[i + 1].file());
+    if (called_by_user || !IsLibrary(stack[i].file())) *kept.Add() = stack[i];
+  }
+  if (!kept.empty()) stack = std::move(kept);
+}
+
+}  // namespace
+
+void FoldLibraryFrames(AccessReport& access) {
+  Fold(*access.mutable_stack());
+  Fold(*access.mutable_thread_origin());
+}
 
 std::string Count(uint64_t count, std::string_view noun) {
   return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");

@@ -39,6 +39,10 @@ std::string ValidUtf8(std::string_view text);
 // Whether a frame in this file is to be shown faintly, so that the user's own catch the eye.
 inline bool IsLibrary(std::string_view file) { return file.empty() || file.starts_with("/usr/"); }
 
+// Leaves of each run of library frames the outermost, which is the function that the user called,
+// and none of those that only started the thread.
+void FoldLibraryFrames(AccessReport& access);
+
 // Quoted if a shell would not take it as one plain word.
 std::string ShellWord(std::string_view word);
 

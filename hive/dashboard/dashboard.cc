@@ -32,10 +32,10 @@ struct Dashboard::Parts {
 
   template <typename Work>
   void Repeat(Work work) {
-    while (!stopping.WaitForNotificationWithTimeout(kInterval)) {
-      if (const absl::Status status = work(); !status.ok()) {
-        LOG_EVERY_N_SEC(WARNING, 60) << "dashboard: " << status;
-      }
+    for (bool failing = false; !stopping.WaitForNotificationWithTimeout(kInterval);) {
+      const absl::Status status = work();
+      if (!status.ok() && !failing) LOG(WARNING) << "dashboard: " << status.message();
+      failing = !status.ok();
     }
   }
 

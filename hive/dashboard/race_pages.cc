@@ -92,7 +92,9 @@ absl::StatusOr<View> RacePage(const Visit& visit) {
       candidate.races().empty()) {
     return absl::DataLossError("a stored race is damaged");
   }
-  const RaceReport race = candidate.races(0);
+  RaceReport race = candidate.races(0);
+  words::FoldLibraryFrames(*race.mutable_first());
+  words::FoldLibraryFrames(*race.mutable_second());
   candidate.clear_races();
 
   Json data = {{"build", build.info},

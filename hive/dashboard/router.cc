@@ -226,7 +226,7 @@ HttpResponse Router::Refuse(const HttpRequest& request, const absl::Status& stat
   const int code = HttpStatus(status);
   std::string_view message = status.message();
   if (code >= 500) {
-    LOG(ERROR) << "dashboard: " << status;
+    LOG(ERROR) << "dashboard: " << status.message();
     message = "the hive cannot answer now; its log says why";
   }
   if (IsApi(request)) return AsJson({{"error", message}}, code);
@@ -244,7 +244,7 @@ HttpResponse Router::Show(View view, const Json& frame, int status) const {
   view.data["page"] = view.page;
   absl::StatusOr<std::string> html = renderer_.Render(view.page, view.data);
   if (html.ok()) return {.status = status, .body = *std::move(html)};
-  LOG(ERROR) << "dashboard: " << html.status();
+  LOG(ERROR) << "dashboard: " << html.status().message();
   return {.status = 500, .content_type = "text/plain", .body = "The page could not be made.\n"};
 }
 
