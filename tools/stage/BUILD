@@ -30,6 +30,7 @@ staged_tree(
         "//cli/local:racehive-local",
         "//cli/hive:racehive-hive",
         "//cli/symbols:racehive-symbols",
+        "//deploy/cmake:RacehiveConfig.cmake",
         "//static-analyzer/instrument/plugin:racehive_plugin.so",
         "//static-analyzer/instrument/wrapper:racehive-cc",
     ],
