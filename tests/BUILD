@@ -47,3 +47,27 @@ python_test(
     ],
     tags = ["manual"],
 )
+
+python_test(
+    name = "demo_test",
+    size = "medium",
+    data = ["//examples"],
+    tags = ["manual"],
+)
+
+python_test(
+    name = "dashboard_test",
+    size = "medium",
+    data = ["browser.py"],
+    tags = ["manual"],
+)
+
+python_test(
+    name = "gate_test",
+    size = "medium",
+    data = [
+        "//deploy/ci:github-actions.yml",
+        "//deploy/ci:gitlab-ci.yml",
+    ],
+    tags = ["manual"],
+)
