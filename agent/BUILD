@@ -165,6 +165,24 @@ cc_library(
     hdrs = ["agent.h"],
     deps = [
         ":courier",
+        ":deadlock_watch",
         ":session",
+    ],
+)
+
+cc_library(
+    name = "deadlock_watch",
+    srcs = ["deadlock_watch.cc"],
+    hdrs = ["deadlock_watch.h"],
+    deps = [":process_status"],
+)
+
+cc_test(
+    name = "process_handle_test",
+    size = "small",
+    srcs = ["process_handle_test.cc"],
+    deps = [
+        ":process_status",
+        "@env//:gtest",
     ],
 )

@@ -22,6 +22,19 @@ constexpr absl::Duration kExitPatienceAfterFailure = absl::Milliseconds(300);
 
 constexpr absl::Duration kFullBalance = Budget().balance;
 
+// A report has one exit. The other processes that ended in its trial get a report of their own.
+void SplitOffOtherExecutions(std::vector<Evidence>& reports) {
+  std::vector<Evidence> others;
+  for (Evidence& report : reports) {
+    const uint32_t own = report.exit() == EXIT_HANG ? 0 : 1;
+    if (report.exit() == EXIT_UNOBSERVED || report.executions() <= own) continue;
+    others.emplace_back().set_build_id(report.build_id());
+    others.back().set_executions(report.executions() - own);
+    report.set_executions(own);
+  }
+  reports.insert(reports.end(), others.begin(), others.end());
+}
+
 }  // namespace
 
 Agent::Agent(const AgentOptions& options, std::filesystem::path folder)
@@ -82,7 +95,14 @@ void Agent::Assign(absl::Time now) {
   session_->Assign(std::move(assignments));
 }
 
-void Agent::EndTrial(absl::Time now) {
+void Agent::Send(std::vector<Evidence> reports) {
+  SplitOffOtherExecutions(reports);
+  std::set<uint64_t> builds;
+  for (const Evidence& report : reports) builds.insert(report.build_id());
+  courier_->Post(std::move(reports), builds);
+}
+
+void Agent::EndTrial(absl::Time now, bool hung) {
   trial_start_ = now;
   std::vector<Evidence> reports = session_->Collect();
   if (reports.empty()) {
@@ -91,9 +111,11 @@ void Agent::EndTrial(absl::Time now) {
   }
   last_evidence_ = now;
   trial_length_ = std::min(trial_length_ * kTrialGrowth, kLongestTrial);
-  std::set<uint64_t> builds;
-  for (const Evidence& report : reports) builds.insert(report.build_id());
-  courier_->Post(std::move(reports), builds);
+  for (Evidence& report : reports) {
+    // The program is left as it is, and the hive learns not to steer others the same way.
+    if (hung && report.steered()) report.set_exit(EXIT_HANG);
+  }
+  Send(std::move(reports));
 }
 
 void Agent::OnTick() {
@@ -115,7 +137,8 @@ void Agent::OnTick() {
   const bool idle = !options_.control_path.empty() && !session_->busy();
   const absl::Duration length =
       std::min(trial_length_ * (idle ? 1 : kPatienceWhileRunning), kLongestTrial);
-  if (now - trial_start_ >= length || now < trial_start_) EndTrial(now);
+  const bool hung = deadlocks_.Notice(session_->processes(), now);
+  if (hung || now - trial_start_ >= length || now < trial_start_) EndTrial(now, hung);
 }
 
 void Agent::SaveBalance() {
@@ -130,10 +153,7 @@ void Agent::SaveBalance() {
 }
 
 absl::Status Agent::Finish(std::optional<CommandExit> exit) {
-  std::vector<Evidence> reports = session_->Collect(exit);
-  std::set<uint64_t> builds;
-  for (const Evidence& report : reports) builds.insert(report.build_id());
-  courier_->Post(std::move(reports), builds);
+  Send(session_->Collect(exit));
   SaveBalance();
   return courier_->Finish(state_.failure().empty() ? kExitPatience : kExitPatienceAfterFailure);
 }

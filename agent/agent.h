@@ -11,6 +11,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "agent/courier.h"
+#include "agent/deadlock_watch.h"
 #include "agent/hive_access.h"
 #include "agent/session.h"
 #include "agent/state.h"
@@ -55,7 +56,8 @@ class Agent {
   void NoticeModules();
   bool HasLease(uint64_t build, absl::Time now) const;
   void Assign(absl::Time now);
-  void EndTrial(absl::Time now);
+  void EndTrial(absl::Time now, bool hung);
+  void Send(std::vector<Evidence> reports);
 
   const AgentOptions options_;
   const std::filesystem::path folder_;
@@ -69,6 +71,7 @@ class Agent {
   absl::Time trial_start_;
   absl::Time last_evidence_;
   absl::Duration trial_length_;
+  DeadlockWatch deadlocks_;
   absl::BitGen random_;
 };
 

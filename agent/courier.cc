@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <map>
 #include <utility>
 
 #include "absl/random/random.h"
@@ -91,9 +92,10 @@ void Courier::Keep(std::vector<Evidence> reports) {
   for (const Evidence& report : reports) spool_.Add(report);
   state_.Update([&](AgentState& state) {
     // One execution may give a report for each of several builds.
+    std::map<uint64_t, uint32_t> by_build;
     uint32_t executions = 0;
     for (const Evidence& report : reports) {
-      executions = std::max(executions, report.executions());
+      executions = std::max(executions, by_build[report.build_id()] += report.executions());
       state.set_cpu_micros(state.cpu_micros() + report.cpu_micros());
       state.set_overhead_micros(state.overhead_micros() + report.overhead_micros());
       EndLeaseAfterHarm(report, state);

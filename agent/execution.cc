@@ -22,7 +22,6 @@ namespace {
 
 constexpr int kEndingSignals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 constexpr int kOtherSignals[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
-constexpr int kCrashSignals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
 // A thread that has been woken still looks stuck until it gets a core.
 constexpr absl::Duration kStuckFor = absl::Milliseconds(200);
 
@@ -75,7 +74,7 @@ std::optional<int> Reap(pid_t command) {
 
 ExitKind KindOf(int wait_status) {
   if (WIFEXITED(wait_status)) return WEXITSTATUS(wait_status) == 0 ? EXIT_CLEAN : EXIT_FAILED;
-  return absl::c_linear_search(kCrashSignals, WTERMSIG(wait_status)) ? EXIT_CRASH : EXIT_FAILED;
+  return IsCrash(wait_status) ? EXIT_CRASH : EXIT_FAILED;
 }
 
 class HangWatch {

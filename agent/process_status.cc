@@ -2,7 +2,10 @@
 
 #include <linux/futex.h>
 #include <poll.h>
+#include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,6 +23,16 @@
 
 namespace racehive {
 namespace {
+
+// From linux/pidfd.h, which the toolchain's headers are too old to have.
+struct PidfdInfo {
+  uint64_t mask;
+  uint64_t cgroup;
+  uint32_t ids[11];
+  int32_t wait_status;
+};
+constexpr auto kPidfdGetInfo = _IOWR(0xff, 11, PidfdInfo);
+constexpr uint64_t kPidfdInfoExit = 1 << 3;
 
 std::optional<absl::Duration> ReadClock(clockid_t clock) {
   timespec time{};
@@ -64,6 +77,26 @@ std::optional<absl::Duration> ProcessHandle::CpuTime() const {
     return std::nullopt;
   }
   return ReadClock(clock);
+}
+
+std::optional<int> ProcessHandle::WaitStatus() const {
+  // In this order, since the first knows only zombies and the second only what has been reaped.
+  const std::string stat = ReadFile(absl::StrCat("/proc/", pid_, "/stat")).value_or("");
+  PidfdInfo info = {.mask = kPidfdInfoExit};
+  if (ioctl(descriptor_.get(), kPidfdGetInfo, &info) == 0 && (info.mask & kPidfdInfoExit) != 0) {
+    return info.wait_status;
+  }
+  // proc_pid_stat(5): the state is field 3, after the name, and the status is field 52.
+  const std::vector<std::string> fields =
+      absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
+  int status = 0;
+  if (fields.size() < 50 || fields[0] != "Z" || !absl::SimpleAtoi(fields[49], &status)) return {};
+  return status;
+}
+
+bool IsCrash(int wait_status) {
+  constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
+  return WIFSIGNALED(wait_status) && std::ranges::count(kFaults, WTERMSIG(wait_status)) > 0;
 }
 
 absl::Duration OwnCpuTime() {

@@ -21,10 +21,16 @@ class ProcessHandle {
   // None once it has ended.
   std::optional<absl::Duration> CpuTime() const;
 
+  // As from waitpid, once it has ended. Before Linux 6.15, only until its parent has reaped it.
+  std::optional<int> WaitStatus() const;
+
  private:
   pid_t pid_;
   Descriptor descriptor_;
 };
+
+// Whether a fault of its own ended the process, and not a signal from outside.
+bool IsCrash(int wait_status);
 
 absl::Duration OwnCpuTime();
 

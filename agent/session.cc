@@ -62,6 +62,8 @@ struct BuildLog {
   TrialLog log;
   bool ran = false;
   bool steered = false;
+  // A process that had been paused, and that no `Execute` was waiting for.
+  bool crashed = false;
   uint32_t ended_processes = 0;
   absl::Duration cpu;
   std::vector<std::pair<pid_t, ForcedOrder>> forced;
@@ -160,8 +162,11 @@ struct Session::State {
     member->cpu = total;
     LearnModules(slot, *member);
     Read(slot, *member, !running);
+    const bool crashed = !running && !options.control_path.empty() && slot.paused.load() != 0 &&
+                         IsCrash(member->handle.WaitStatus().value_or(0));
     for (const uint64_t id : member->builds) {
       BuildLog& build = builds[id];
+      build.crashed |= crashed;
       build.ran = true;
       build.steered |= slot.paused.load() != 0;
       build.ended_processes += running ? 0 : 1;
@@ -328,6 +333,7 @@ std::vector<Evidence> Session::Collect(std::optional<CommandExit> exit) {
     build.log.Take(!state.pauses_ran_dry, evidence);
     const uint32_t ended = std::exchange(build.ended_processes, 0);
     evidence.set_executions(exit ? 1 : state.options.control_path.empty() ? 0 : ended);
+    if (std::exchange(build.crashed, false)) evidence.set_exit(EXIT_CRASH);
     if (exit) evidence.set_exit(exit->kind);
     evidence.set_steered(std::exchange(build.steered, false));
     for (auto& [pid, forced] : std::exchange(build.forced, {})) {

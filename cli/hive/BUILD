@@ -7,9 +7,9 @@ cc_library(
     deps = [
         "//agent:program_file",
         "//base:fingerprint",
-        "//base:layout",
         "//base:linked_libraries",
         "//base:subprocess",
+        "//cli/symbols:read_symbols",
         "//hive/core:report",
         "//proto:project",
         "//static-analyzer:candidates_file",

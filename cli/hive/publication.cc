@@ -10,10 +10,10 @@
 #include "agent/program_file.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
-#include "base/layout.h"
 #include "base/linked_libraries.h"
 #include "base/status_macros.h"
 #include "base/subprocess.h"
+#include "cli/symbols/read_symbols.h"
 #include "hive/core/report_ids.h"
 #include "static-analyzer/candidates_file.h"
 
@@ -49,16 +49,6 @@ std::set<fs::path> WithLibraries(const std::vector<std::string>& files, uint64_t
   return modules;
 }
 
-absl::Status ReadSymbols(const fs::path& file, SymbolTable& table) {
-  RH_ASSIGN_OR_RETURN(const ProcessResult result,
-                      RunProcess({layout::Executable("racehive-symbols"), file},
-                                 {.capture_output = true, .capture_errors = true}));
-  if (result.exit_status == 0 && table.ParseFromString(result.output)) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("cannot read the symbols of ", file.string(), ": ",
-                   result.errors.substr(0, result.errors.find('\n'))));
-}
-
 std::string CurrentBranch(const fs::path& root) {
   // These services check out a commit, and not its branch.
   for (const char* variable : {"GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME"}) {
@@ -79,7 +69,7 @@ absl::StatusOr<GatheredPublication> GatherPublication(const PublicationInputs& i
     RH_RETURN_IF_ERROR(CheckProbes(file, inputs.candidates, list.build_id()));
   }
   for (const fs::path& module : WithLibraries(inputs.files, list.build_id())) {
-    RH_RETURN_IF_ERROR(ReadSymbols(module, *publication.add_symbols()));
+    RH_ASSIGN_OR_RETURN(*publication.add_symbols(), ReadSymbolsOf(module));
   }
   const fs::path root = inputs.source_root.empty() ? list.root() : inputs.source_root;
   for (const SourceFile& file : list.files()) {
