@@ -35,7 +35,8 @@ struct Site {
   // Probed twice: with the size `kCallBegins` before the call and its hooks, and with the real size
   // after them.
   uint8_t after_call;
-  // The guard of each probe. It and the rest start as zero.
+  // A probe does nothing while this is zero, and one in a loop tests it first. It and the rest
+  // start as zero.
   uint8_t armed;
   uint16_t index;
   uint16_t spent;
@@ -56,6 +57,10 @@ struct Region {
   uint32_t round;
   uint32_t entries;
 };
+
+// Added to the offset of a site that also has a smaller region, inside this one's probed copy. That
+// region is released when the site is hot, so this one need not be.
+inline constexpr int32_t kNestedSite = 1;
 
 // Releases are reported before the operation, and acquires after it. The probe of an operation
 // comes before both. Where an event has an object, a null one means that the call failed.

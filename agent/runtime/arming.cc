@@ -34,6 +34,10 @@ std::span<const int32_t> SiteOffsets(const abi::Region& region) {
   return {reinterpret_cast<const int32_t*>(&region + 1), region.site_count};
 }
 
+abi::Site& SiteAt(abi::Region& region, int32_t offset) {
+  return At<abi::Site>(region, offset & ~abi::kNestedSite);
+}
+
 void Drop(abi::Region& region) { At<volatile uint8_t>(region, region.flag) = 0; }
 
 bool IsPlanned(const control::Plan& plan, uint64_t site) {
@@ -47,7 +51,7 @@ void Arm(abi::Region& region, uint32_t round) {
   bool any = false;
   if (region.entries != idle) {
     for (const int32_t offset : SiteOffsets(region)) {
-      auto& site = At<abi::Site>(region, offset);
+      auto& site = SiteAt(region, offset);
       const bool planned = IsPlanned(process.plan(), site.id);
       site.armed = !planned ? kDisarmed : NeedsEveryHit(site.id) ? kSteered : kArmed;
       site.spent = 0;
@@ -68,10 +72,10 @@ bool IsWorthProbing(abi::Region& region, uint32_t entries) {
   bool armed = false;
   bool hot = entries > kReviewEvery + quota * kEntriesPerHit;
   for (const int32_t offset : SiteOffsets(region)) {
-    const auto& site = At<abi::Site>(region, offset);
+    const auto& site = SiteAt(region, offset);
     if (site.armed == kSteered && NeedsEveryHit(site.id)) return true;
     armed |= site.armed != kDisarmed;
-    hot |= site.spent != 0 && entries >= kEntriesOnceHot;
+    hot |= site.spent != 0 && (offset & abi::kNestedSite) == 0 && entries >= kEntriesOnceHot;
   }
   return armed && !hot;
 }

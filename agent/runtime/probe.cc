@@ -199,6 +199,7 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
 
 void __racehive_probe(racehive::abi::Site* site, const void* address, uint64_t size) {
   namespace runtime = racehive::runtime;
+  if (site->armed == runtime::kDisarmed) return;
   if (site->armed == runtime::kSampling && site->after_call == 0 &&
       !runtime::IsSampled(runtime::TheLife(), address) &&
       ++runtime::skipped_hits < runtime::kSkippedBatch) {

@@ -1,5 +1,7 @@
 #include "static-analyzer/instrument/plugin/lower_markers.h"
 
+#include <string>
+
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 #include "static-analyzer/instrument/plugin/runtime_interface.h"
@@ -26,12 +28,38 @@ void GuardInPlace(llvm::Function& function, bool link_time_optimised) {
   FunctionData data(function, link_time_optimised);
   for (llvm::CallInst* access : FindMarkers(function, Marker::kAccess)) {
     llvm::GlobalVariable* site = data.Site(SiteOf(*access));
-    const Region region = data.AddRegion({site});
+    const Region region = data.AddRegion({{site, false}});
     Guard(*access, region.flag);
     llvm::IRBuilder<> builder(access);
     region.EmitEnter(builder);
     MarkProbe(*access, site);
   }
+}
+
+// A hook with no object is a call with no arguments, of a helper that all units share. That is a
+// third of the code, and leaves the fast path its argument registers.
+void LowerPlainHook(llvm::CallInst& hook) {
+  const uint64_t event = llvm::cast<llvm::ConstantInt>(hook.getArgOperand(0))->getZExtValue();
+  const std::string name = "__racehive_sync_" + std::to_string(event);
+  llvm::IRBuilder<> builder(&hook);
+  CallRuntime(builder, name, {});
+  llvm::Function& helper = *hook.getModule()->getFunction(name);
+  if (helper.isDeclaration()) {
+    helper.setLinkage(llvm::GlobalValue::LinkOnceODRLinkage);
+    helper.setComdat(helper.getParent()->getOrInsertComdat(name));
+    helper.addFnAttr(llvm::Attribute::NoInline);
+    helper.setUWTableKind(llvm::UWTableKind::Async);
+    llvm::IRBuilder<> body(llvm::BasicBlock::Create(hook.getContext(), "", &helper));
+    CallRuntime(body, "__racehive_sync", llvm::SmallVector<llvm::Value*, 3>(hook.args()));
+    body.CreateRetVoid();
+  }
+  hook.eraseFromParent();
+}
+
+bool HasNoObject(const llvm::CallInst& hook) {
+  return llvm::isa<llvm::ConstantPointerNull>(hook.getArgOperand(1)) &&
+         llvm::isa<llvm::ConstantInt>(hook.getArgOperand(2)) &&
+         llvm::cast<llvm::ConstantInt>(hook.getArgOperand(2))->isZero();
 }
 
 // Neighbouring hooks share one guard.
@@ -44,7 +72,7 @@ void LowerHooks(llvm::ArrayRef<llvm::CallInst*> hooks) {
     llvm::Instruction* end = first.getNextNode();
     for (llvm::CallInst* hook : hooks.take_front(count)) {
       hook->moveBefore(end->getIterator());
-      ReplaceByCall(*hook, "__racehive_sync");
+      HasNoObject(*hook) ? LowerPlainHook(*hook) : ReplaceByCall(*hook, "__racehive_sync");
     }
     hooks = hooks.drop_front(count);
   }
@@ -58,7 +86,7 @@ void LowerMarkers(llvm::Function& function, bool link_time_optimised) {
   const auto probes = FindMarkers(function, Marker::kProbe);
   for (llvm::CallInst* probe : probes) {
     llvm::IRBuilder<> builder(probe);
-    Guard(*probe, ArmedGuard(builder, probe->getArgOperand(0)));
+    if (HasTag(*probe, Tag::kInLoop)) Guard(*probe, ArmedGuard(builder, probe->getArgOperand(0)));
     ReplaceByCall(*probe, "__racehive_probe");
   }
   const auto hooks = FindMarkers(function, Marker::kSync);

@@ -14,8 +14,8 @@ using llvm::Attribute;
 
 constexpr llvm::StringLiteral kPrefix = "racehive.marker.";
 constexpr std::array<llvm::StringLiteral, 3> kMarkerNames = {"access", "probe", "sync"};
-constexpr std::array<llvm::StringLiteral, 4> kTagNames = {"racehive.private", "racehive.known",
-                                                          "racehive.hooked", "racehive.twin"};
+constexpr std::array<llvm::StringLiteral, 5> kTagNames = {
+    "racehive.private", "racehive.known", "racehive.hooked", "racehive.loop", "racehive.twin"};
 constexpr llvm::StringLiteral kNoUnknownCaller = "racehive.no_unknown_caller";
 
 // `reads` tells that the runtime looks at the memory, so that stores to it must stay before.

@@ -55,6 +55,7 @@ enum class Tag : uint8_t {
   kPrivateSync,
   kKnownTargets,
   kHooked,    // The call has its hooks, or needs none.
+  kInLoop,    // A probe that may run so often that it should test its site first.
   kTwinCall,  // The jump from a function to its probed twin.
 };
 void AddTag(llvm::Instruction& instruction, Tag tag);

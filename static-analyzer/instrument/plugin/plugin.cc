@@ -63,21 +63,27 @@ struct PrunePass : llvm::PassInfoMixin<PrunePass> {
 };
 
 struct CopyPass : llvm::PassInfoMixin<CopyPass> {
-  CopyPass(llvm::FunctionPassManager simplify, llvm::ThinOrFullLTOPhase phase)
-      : simplify(std::move(simplify)), phase(phase) {}
+  CopyPass(SharedKnowledge knowledge, llvm::FunctionPassManager simplify,
+           llvm::ThinOrFullLTOPhase phase)
+      : knowledge(std::move(knowledge)), simplify(std::move(simplify)), phase(phase) {}
   static bool isRequired() { return true; }
 
   PreservedAnalyses run(llvm::Module& module, llvm::ModuleAnalysisManager& module_analyses) {
     auto& analyses =
         module_analyses.getResult<llvm::FunctionAnalysisManagerModuleProxy>(module).getManager();
+    const std::optional<Knowledge>& known = *knowledge;
+    if (!known) return PreservedAnalyses::all();
+    const Waiting waiting(module, known->model());
     for (llvm::Function& function : module) {
-      if (MakeProbedCopies(function, analyses, IsLinkTimeOptimised(phase))) {
-        simplify.run(function, analyses);
+      for (llvm::Function* stripped :
+           MakeProbedCopies(function, analyses, waiting, IsLinkTimeOptimised(phase))) {
+        simplify.run(*stripped, analyses);
       }
     }
     return PreservedAnalyses::none();
   }
 
+  SharedKnowledge knowledge;
   // Redoes on the fast copy what its markers prevented.
   llvm::FunctionPassManager simplify;
   llvm::ThinOrFullLTOPhase phase;
@@ -118,10 +124,11 @@ void Register(llvm::PassBuilder& builder) {
       });
   builder.registerPeepholeEPCallback(
       [](llvm::FunctionPassManager& passes, OptimizationLevel) { passes.addPass(PrunePass()); });
-  builder.registerOptimizerEarlyEPCallback([&builder](llvm::ModulePassManager& passes,
-                                                      OptimizationLevel level,
-                                                      llvm::ThinOrFullLTOPhase phase) {
-    passes.addPass(CopyPass(level == OptimizationLevel::O0
+  builder.registerOptimizerEarlyEPCallback([&builder, knowledge](llvm::ModulePassManager& passes,
+                                                                 OptimizationLevel level,
+                                                                 llvm::ThinOrFullLTOPhase phase) {
+    passes.addPass(CopyPass(knowledge,
+                            level == OptimizationLevel::O0
                                 ? llvm::FunctionPassManager()
                                 : builder.buildFunctionSimplificationPipeline(level, phase),
                             phase));

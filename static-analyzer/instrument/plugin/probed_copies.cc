@@ -2,8 +2,10 @@
 
 #include <functional>
 
+#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/BranchProbability.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -36,29 +38,34 @@ bool CanJumpToTwin(const llvm::Function& function) {
          llvm::none_of(function, std::mem_fn(&BasicBlock::hasAddressTaken));
 }
 
-void EraseAccessMarkers(llvm::Function& function) {
-  for (llvm::CallInst* marker : FindMarkers(function, Marker::kAccess)) marker->eraseFromParent();
-}
+enum class Level : uint8_t { kOuter, kInner };
 
-// Turns the access markers of `blocks` into probes, and makes a region of their sites.
+// Moves sites from fast blocks to their probed copies, and makes regions of them.
 class Probes {
  public:
-  explicit Probes(FunctionData& data) : data_(data) {}
+  Probes(FunctionData& data, Level level) : data_(data), level_(level) {}
 
-  void Convert(BasicBlock& block) {
-    for (llvm::Instruction& instruction : llvm::make_early_inc_range(block)) {
+  // In a long loop, the outer level leaves the access markers to the inner one.
+  void Move(BasicBlock& fast, BasicBlock& probed, bool in_long_loop) {
+    const bool nested = in_long_loop && level_ == Level::kOuter;
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(fast)) {
+      if (IsAccessMarker(instruction)) instruction.eraseFromParent();
+    }
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(probed)) {
       if (!IsAccessMarker(instruction)) continue;
       auto& access = llvm::cast<llvm::CallInst>(instruction);
       llvm::GlobalVariable* site = data_.Site(SiteOf(access));
-      sites_[&block].push_back(site);
-      MarkProbe(access, site);
+      sites_[&probed].emplace_back(site, nested);
+      if (nested) continue;
+      llvm::CallInst* probe = MarkProbe(access, site);
+      if (in_long_loop) AddTag(*probe, Tag::kInLoop);
     }
   }
 
-  // The region of the converted blocks that `start` leads to, among `within`.
+  // The region of the probed blocks that `start` leads to, among `within`.
   Region RegionFrom(BasicBlock* start, const llvm::SmallPtrSetImpl<BasicBlock*>& within) {
     llvm::SetVector<BasicBlock*> reached;
-    llvm::SetVector<llvm::GlobalVariable*> sites;
+    llvm::SetVector<RegionSite> sites;
     reached.insert(start);
     for (size_t i = 0; i < reached.size(); ++i) {
       sites.insert_range(sites_[reached[i]]);
@@ -71,7 +78,8 @@ class Probes {
 
  private:
   FunctionData& data_;
-  llvm::DenseMap<BasicBlock*, llvm::SmallVector<llvm::GlobalVariable*>> sites_;
+  Level level_;
+  llvm::DenseMap<BasicBlock*, llvm::SmallVector<RegionSite>> sites_;
 };
 
 // Replaces the jump that ends `block` by a test of the region's flag.
@@ -94,7 +102,7 @@ void EnterAtTop(BasicBlock& block, const Region& region) {
   region.EmitEnter(builder);
 }
 
-void MakeTwin(llvm::Function& function, FunctionData& data) {
+llvm::Function& MakeTwin(llvm::Function& function, const Zones& zones, FunctionData& data) {
   llvm::ValueToValueMapTy copies;
   llvm::Function* twin = llvm::CloneFunction(&function, copies);
   twin->setName(function.getName() + ".racehive_twin");
@@ -104,12 +112,12 @@ void MakeTwin(llvm::Function& function, FunctionData& data) {
   twin->removeFnAttr(llvm::Attribute::AlwaysInline);
   twin->removeFnAttr(llvm::Attribute::Hot);
   twin->addFnAttr(llvm::Attribute::NoInline);
-  twin->addFnAttr(llvm::Attribute::OptimizeForSize);
-  Probes probes(data);
+  if (zones.in_long_loops.empty()) twin->addFnAttr(llvm::Attribute::OptimizeForSize);
+  Probes probes(data, Level::kOuter);
   llvm::SmallPtrSet<BasicBlock*, 16> blocks;
-  for (BasicBlock& block : *twin) {
-    probes.Convert(block);
-    blocks.insert(&block);
+  for (const auto& [fast, probed] : llvm::zip(function, *twin)) {
+    probes.Move(fast, probed, zones.in_long_loops.contains(&fast));
+    blocks.insert(&probed);
   }
   const Region region = probes.RegionFrom(&twin->getEntryBlock(), blocks);
   EnterAtTop(twin->getEntryBlock(), region);
@@ -128,18 +136,23 @@ void MakeTwin(llvm::Function& function, FunctionData& data) {
   AddTag(*call, Tag::kTwinCall);
   call->getType()->isVoidTy() ? builder.CreateRetVoid() : builder.CreateRet(call);
   BranchOnFlag(function.getEntryBlock(), region, jump, SplitOffBody(function.getEntryBlock()));
+  return *twin;
 }
 
 // Copies zones within their function. The top of each entry block, with its phis, stays shared.
 class ZoneCopier {
  public:
-  ZoneCopier(llvm::Function& function, FunctionData& data) : function_(function), probes_(data) {}
+  ZoneCopier(llvm::Function& function, FunctionData& data, Level level)
+      : function_(function), probes_(data, level) {}
 
   void Copy(const Zones& zones) {
     llvm::DenseMap<BasicBlock*, BasicBlock*> bodies;
     for (const ZoneEntry& entry : zones.entries) bodies[entry.block] = SplitOffBody(*entry.block);
     for (BasicBlock* block : zones.blocks) originals_.push_back(bodies.lookup_or(block, block));
     CloneBlocks();
+    for (const auto& [block, body] : llvm::zip(zones.blocks, originals_)) {
+      probes_.Move(*body, *CopyOf(body), zones.in_long_loops.contains(block));
+    }
     llvm::SmallVector<Region> regions;
     for (const ZoneEntry& entry : zones.entries) {
       regions.push_back(probes_.RegionFrom(CopyOf(bodies[entry.block]), probed_));
@@ -172,7 +185,6 @@ class ZoneCopier {
     llvm::remapInstructionsInBlocks(clones, copies_);
     probed_.insert_range(clones);
     for (const auto& [block, clone] : llvm::zip(originals_, clones)) {
-      probes_.Convert(*clone);
       for (BasicBlock* next : llvm::successors(clone)) {
         if (probed_.contains(next)) continue;
         for (llvm::PHINode& phi : next->phis()) {
@@ -234,29 +246,55 @@ class ZoneCopier {
   llvm::SmallPtrSet<BasicBlock*, 16> probed_;
 };
 
+// A twin costs each call one test, and leaves the rest of the function alone. Zones are better when
+// few calls reach a site, and smaller when the sites are few.
+bool PrefersTwin(llvm::Function& function, const Zones& zones,
+                 llvm::FunctionAnalysisManager& analyses) {
+  if (zones.has_cut_loops || !CanJumpToTwin(function)) return false;
+  const auto& frequencies = analyses.getResult<llvm::BlockFrequencyAnalysis>(function);
+  llvm::BlockFrequency tests;
+  for (const ZoneEntry& entry : zones.entries) tests += frequencies.getBlockFreq(entry.block);
+  size_t copied = 0;
+  for (const BasicBlock* block : zones.blocks) copied += block->size();
+  constexpr size_t kSmallFunction = 100;
+  return tests >= frequencies.getEntryFreq() * llvm::BranchProbability(1, 4) &&
+         function.getInstructionCount() <= kSmallFunction + 3 * copied;
+}
+
 }  // namespace
 
-bool MakeProbedCopies(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
-                      bool link_time_optimised) {
+llvm::SmallVector<llvm::Function*, 2> MakeProbedCopies(llvm::Function& function,
+                                                       llvm::FunctionAnalysisManager& analyses,
+                                                       const Waiting& waiting,
+                                                       bool link_time_optimised) {
   if (function.isDeclarationForLinker() ||
       llvm::none_of(llvm::instructions(function), IsAccessMarker) ||
       !llvm::all_of(llvm::instructions(function), CanBeCopied)) {
-    return false;
+    return {};
   }
+  const auto changed = [&](llvm::Function& each) {
+    analyses.invalidate(each, llvm::PreservedAnalyses::none());
+  };
   llvm::EliminateUnreachableBlocks(function);
   GatherAllocas(function);
-  analyses.invalidate(function, llvm::PreservedAnalyses::none());
-  const Zones zones = FindZones(function, analyses);
+  changed(function);
+  const Zones outer = FindOuterZones(function, analyses, waiting);
+  changed(function);
+
   FunctionData data(function, link_time_optimised);
-  const bool is_one_zone = zones.entries.size() == 1 && zones.entries[0].block->isEntryBlock();
-  if (is_one_zone && !zones.has_loops && CanJumpToTwin(function)) {
-    MakeTwin(function, data);
+  llvm::Function* probed = &function;
+  if (PrefersTwin(function, outer, analyses)) {
+    probed = &MakeTwin(function, outer, data);
   } else {
-    ZoneCopier(function, data).Copy(zones);
+    ZoneCopier(function, data, Level::kOuter).Copy(outer);
   }
-  EraseAccessMarkers(function);
-  analyses.invalidate(function, llvm::PreservedAnalyses::none());
-  return true;
+  changed(function);
+  if (outer.in_long_loops.empty()) return {&function};
+
+  ZoneCopier(*probed, data, Level::kInner).Copy(FindInnerZones(*probed, analyses));
+  changed(*probed);
+  if (probed == &function) return {&function};
+  return {&function, probed};
 }
 
 }  // namespace racehive::plugin

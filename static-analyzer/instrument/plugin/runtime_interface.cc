@@ -96,7 +96,7 @@ llvm::GlobalVariable* FunctionData::Site(const SiteKey& key) {
   return site;
 }
 
-Region FunctionData::AddRegion(llvm::ArrayRef<llvm::GlobalVariable*> sites) {
+Region FunctionData::AddRegion(llvm::ArrayRef<RegionSite> sites) {
   llvm::IRBuilder<> types(module_.getContext());
   llvm::GlobalVariable* flag = AddVariable(types.getInt8(0), "racehive.flag", 1);
   flag->setSection(abi::kFlagsSection);
@@ -114,7 +114,11 @@ Region FunctionData::AddRegion(llvm::ArrayRef<llvm::GlobalVariable*> sites) {
   };
   llvm::SmallVector<llvm::Constant*> words = {offset_of(flag), types.getInt32(sites.size())};
   words.resize(kHeaderWords, types.getInt32(0));
-  for (llvm::GlobalVariable* site : sites) words.push_back(offset_of(site));
+  for (const RegionSite site : sites) {
+    words.push_back(offset_of(llvm::ConstantExpr::getGetElementPtr(
+        types.getInt8Ty(), site.getPointer(),
+        types.getInt32(site.getInt() ? abi::kNestedSite : 0))));
+  }
   descriptor->setInitializer(llvm::ConstantArray::get(type, words));
   return {flag, descriptor};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/PointerIntPair.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "static-analyzer/instrument/plugin/markers.h"
@@ -35,6 +36,9 @@ struct Region {
   }
 };
 
+// A site, and whether a smaller region holds it too.
+using RegionSite = llvm::PointerIntPair<llvm::GlobalVariable*, 1, bool>;
+
 // Makes the sites and regions of one function.
 class FunctionData {
  public:
@@ -44,7 +48,7 @@ class FunctionData {
 
   llvm::Comdat* comdat() const { return comdat_; }
   llvm::GlobalVariable* Site(const SiteKey& key);
-  Region AddRegion(llvm::ArrayRef<llvm::GlobalVariable*> sites);
+  Region AddRegion(llvm::ArrayRef<RegionSite> sites);
 
  private:
   llvm::GlobalVariable* AddVariable(llvm::Constant* value, llvm::StringRef name, size_t alignment);

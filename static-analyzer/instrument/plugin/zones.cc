@@ -1,9 +1,10 @@
 #include "static-analyzer/instrument/plugin/zones.h"
 
+#include <algorithm>
+
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ScalarEvolution.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 
@@ -15,97 +16,113 @@ using BlockSet = llvm::SmallPtrSet<BasicBlock*, 16>;
 
 // A loop this short counts as straight code: without its markers it may well be unrolled.
 constexpr unsigned kShortLoopTrips = 32;
-// A loop this short may as well finish in the probed copy. Its fast copy then keeps a known start.
-constexpr unsigned kBoundedLoopTrips = 1024;
+// A loop this short may as well finish in the probed copy.
+constexpr unsigned kBoundedLoopTrips = 256;
 
 bool HasSite(const BasicBlock* block) { return llvm::any_of(*block, IsAccessMarker); }
 
-// Whether the instruction could make its loop wait for another thread, or for the world.
-bool MayWait(const llvm::Instruction& instruction) {
-  if (instruction.isAtomic() || instruction.isVolatile()) return true;
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  return call != nullptr && !IsAccessMarker(*call) && !llvm::isa<llvm::IntrinsicInst>(call) &&
-         !call->onlyReadsMemory();
-}
-
 class Cuts {
  public:
-  Cuts(llvm::Function& function, llvm::FunctionAnalysisManager& analyses)
-      : evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)) {
+  // Without `waiting`, these are the cuts of the inner level.
+  Cuts(llvm::Function& function, llvm::FunctionAnalysisManager& analyses, const Waiting* waiting)
+      : evolution_(analyses.getResult<llvm::ScalarEvolutionAnalysis>(function)), waiting_(waiting) {
     for (llvm::Loop* loop : analyses.getResult<llvm::LoopAnalysis>(function)) AddLoop(*loop);
     llvm::SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
     llvm::FindFunctionBackedges(function, back_edges);
-    has_loops_ = !back_edges.empty();
     for (const auto& [from, header] : back_edges) {
-      if (!uncut_headers_.contains(header)) cuts_.insert(header);
+      if (whole_headers_.contains(header)) continue;
+      cuts_.insert(header);
+      has_cut_loops_ = true;
     }
     for (BasicBlock& block : function) {
-      if (block.isEntryBlock() || block.isEHPad() || block.hasAddressTaken()) cuts_.insert(&block);
+      if (block.isEntryBlock() || IsEnteredIndirectly(&block)) cuts_.insert(&block);
     }
-    for (const TightLoop& loop : tight_loops_) AddPreheader(loop);
+    for (const WholeLoop& loop : whole_loops_) {
+      // Its header may be the exit of another loop.
+      if (cuts_.erase(loop.header) || loop.crosses_back) CutInFront(loop);
+    }
   }
 
-  bool has_loops() const { return has_loops_; }
   bool contains(const BasicBlock* block) const { return cuts_.contains(block); }
+  bool has_cut_loops() const { return has_cut_loops_; }
+  const BlockSet& in_long_loops() const { return in_long_loops_; }
   BasicBlock* LongLoopAfter(const BasicBlock* block) const { return long_loops_.lookup(block); }
 
  private:
-  struct TightLoop {
+  // A loop with no cut inside.
+  struct WholeLoop {
     BasicBlock* header;
     llvm::SmallSetVector<BasicBlock*, 2> entered_from;
-    bool is_long;
+    bool crosses_back;
   };
 
-  bool RunsAtMost(const llvm::Loop& loop, unsigned trips) {
-    const unsigned most = evolution_.getSmallConstantMaxTripCount(&loop);
-    return most != 0 && most <= trips;
+  static bool IsEnteredIndirectly(const BasicBlock* block) {
+    return block->isEHPad() || block->hasAddressTaken();
   }
 
-  bool IsTight(const llvm::Loop& loop) {
-    for (const BasicBlock* block : loop.blocks()) {
-      if (block->hasAddressTaken() || block->isEHPad() || llvm::any_of(*block, MayWait)) {
-        return false;
-      }
+  // Counts the trips of inner loops too.
+  uint64_t MostTrips(const llvm::Loop& loop) {
+    constexpr uint64_t kMany = UINT32_MAX;
+    uint64_t inner_trips = 0;
+    for (const llvm::Loop* inner : loop) inner_trips += MostTrips(*inner);
+    const uint64_t trips = evolution_.getSmallConstantMaxTripCount(&loop);
+    return trips == 0 ? kMany
+                      : std::min(kMany, trips * std::clamp<uint64_t>(inner_trips, 1, kMany));
+  }
+
+  bool StaysWhole(const llvm::Loop& loop) {
+    if (llvm::any_of(loop.blocks(), IsEnteredIndirectly)) return false;
+    if (waiting_ == nullptr) {
+      return llvm::all_of(
+          loop, [&](const llvm::Loop* inner) { return MostTrips(*inner) <= kShortLoopTrips; });
     }
-    return llvm::all_of(loop.getSubLoops(), [&](const llvm::Loop* inner) {
-      return inner->isInnermost() && RunsAtMost(*inner, kShortLoopTrips);
+    return llvm::none_of(loop.blocks(), [&](const BasicBlock* block) {
+      return llvm::any_of(*block,
+                          [&](const llvm::Instruction& each) { return waiting_->MayWait(each); });
     });
   }
 
   void AddLoop(llvm::Loop& loop) {
-    const bool tight = llvm::any_of(loop.blocks(), HasSite) && IsTight(loop);
-    if (tight) {
-      for (const llvm::Loop* each : loop.getLoopsInPreorder()) {
-        uncut_headers_.insert(each->getHeader());
-      }
-      if (loop.isInnermost() && RunsAtMost(loop, kShortLoopTrips)) return;
-      TightLoop found{.header = loop.getHeader(), .is_long = !RunsAtMost(loop, kBoundedLoopTrips)};
-      for (BasicBlock* from : llvm::predecessors(found.header)) {
-        if (!loop.contains(from)) found.entered_from.insert(from);
-      }
-      tight_loops_.push_back(std::move(found));
-    } else {
+    if (!StaysWhole(loop)) {
+      CutExits(loop);
       for (llvm::Loop* inner : loop) AddLoop(*inner);
+      return;
     }
+    for (const llvm::Loop* each : loop.getLoopsInPreorder()) {
+      whole_headers_.insert(each->getHeader());
+    }
+    const bool is_long =
+        llvm::any_of(loop.blocks(), HasSite) && MostTrips(loop) > kBoundedLoopTrips;
+    if (is_long) in_long_loops_.insert_range(loop.blocks());
+    WholeLoop whole{.header = loop.getHeader(), .crosses_back = is_long && waiting_ == nullptr};
+    for (BasicBlock* from : llvm::predecessors(whole.header)) {
+      if (!loop.contains(from)) whole.entered_from.insert(from);
+    }
+    if (whole.crosses_back) CutExits(loop);
+    whole_loops_.push_back(std::move(whole));
+  }
+
+  void CutExits(const llvm::Loop& loop) {
     llvm::SmallVector<BasicBlock*> exits;
     loop.getExitBlocks(exits);
     cuts_.insert_range(exits);
   }
 
-  void AddPreheader(const TightLoop& loop) {
+  void CutInFront(const WholeLoop& loop) {
     BasicBlock* preheader =
         llvm::SplitBlockPredecessors(loop.header, loop.entered_from.getArrayRef(), ".guard");
     cuts_.insert(preheader);
-    cuts_.erase(loop.header);  // It may also be the exit of another loop.
-    if (loop.is_long) long_loops_[preheader] = loop.header;
+    if (loop.crosses_back) long_loops_[preheader] = loop.header;
   }
 
   llvm::ScalarEvolution& evolution_;
+  const Waiting* waiting_;
   llvm::SmallPtrSet<const BasicBlock*, 16> cuts_;
-  llvm::SmallPtrSet<const BasicBlock*, 16> uncut_headers_;
-  llvm::SmallVector<TightLoop> tight_loops_;
+  llvm::SmallPtrSet<const BasicBlock*, 16> whole_headers_;
+  llvm::SmallVector<WholeLoop> whole_loops_;
+  BlockSet in_long_loops_;
   llvm::DenseMap<const BasicBlock*, BasicBlock*> long_loops_;
-  bool has_loops_ = false;
+  bool has_cut_loops_ = false;
 };
 
 // The blocks on a path from one site to another that passes no cut.
@@ -146,10 +163,7 @@ void CloseEntries(BlockSet& zone, const Cuts& cuts) {
   }
 }
 
-}  // namespace
-
-Zones FindZones(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
-  const Cuts cuts(function, analyses);
+Zones FindZones(llvm::Function& function, const Cuts& cuts) {
   llvm::SmallVector<BasicBlock*> with_sites;
   for (BasicBlock& block : function) {
     if (HasSite(&block)) with_sites.push_back(&block);
@@ -157,13 +171,24 @@ Zones FindZones(llvm::Function& function, llvm::FunctionAnalysisManager& analyse
   BlockSet zone = BetweenSites(with_sites, cuts);
   CloseEntries(zone, cuts);
 
-  Zones zones{.has_loops = cuts.has_loops()};
+  Zones zones{.in_long_loops = cuts.in_long_loops(), .has_cut_loops = cuts.has_cut_loops()};
   for (BasicBlock& block : function) {
     if (!zone.contains(&block)) continue;
     zones.blocks.insert(&block);
     if (IsEntry(&block, zone, cuts)) zones.entries.push_back({&block, cuts.LongLoopAfter(&block)});
   }
   return zones;
+}
+
+}  // namespace
+
+Zones FindOuterZones(llvm::Function& function, llvm::FunctionAnalysisManager& analyses,
+                     const Waiting& waiting) {
+  return FindZones(function, Cuts(function, analyses, &waiting));
+}
+
+Zones FindInnerZones(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+  return FindZones(function, Cuts(function, analyses, nullptr));
 }
 
 }  // namespace racehive::plugin

@@ -75,13 +75,14 @@ int has_unhooked_code() {
   if (flag < __start_racehive_flags || flag >= __stop_racehive_flags) abort();
   const auto* offsets = reinterpret_cast<int32_t*>(region + 1);
   for (uint32_t i = 0; i < region->site_count; ++i) {
-    reinterpret_cast<Site*>(base + offsets[i])->armed = 1;
+    reinterpret_cast<Site*>(base + (offsets[i] & ~kNestedSite))->armed = 1;
   }
   Flip();
 }
 
 [[clang::preserve_most]] void __racehive_probe(Site* site, const void* address, uint64_t size) {
   static const char* const kModes[] = {"read", "write", "atomic-read", "atomic-write", "free"};
+  if (!site->armed) abort();
   if (site->extent == Extent::kString) size = strnlen(static_cast<const char*>(address), size) + 1;
   if (site->extent == Extent::kVtable) size = sizeof(void*);
   Print(kModes[static_cast<int>(site->mode)], address, size);
