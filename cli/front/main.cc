@@ -32,6 +32,7 @@ constexpr Route kRoutes[] = {
     {kLocal, "build", "racehive-build", "Run a build so that it makes an instrumented program"},
     {kLocal, "run", "racehive-local", "Run an instrumented program, and report races"},
     {kLocal, "analyze", "racehive-analyze", "List what might race, without running anything"},
+    {kLocal, "overhead", "racehive-local", "Measure what the probes cost a program"},
     {kLocal, "baseline", "racehive-local", "Accept known races, so that only new ones fail"},
     {kCrowd, "serve", "racehive-hive", "Start a hive, with its dashboard"},
     {kCrowd, "token", "racehive-hive", "Manage who may use a hive"},

@@ -49,5 +49,6 @@ cc_binary(
     deps = [
         ":run_commands",
         "//cli/output:baseline_command",
+        "//cli/overhead",
     ],
 )

@@ -34,14 +34,14 @@ void AddDuration(CLI::App& app, const char* name, const char* description, absl:
   app.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
 
+}  // namespace
+
 absl::StatusOr<CandidateList> LoadCandidates(const std::string& name) {
   if (name != kAllCandidates) return ReadCandidates(name);
   CandidateList list;
   list.set_build_id(kAllSitesBuild);
   return list;
 }
-
-}  // namespace
 
 void DeclareRunOptions(CLI::App& app, RunRequest& request) {
   app.add_option("--runs", request.run.runs, "The most times that the program is started")

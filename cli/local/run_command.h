@@ -20,6 +20,9 @@ struct RunRequest {
   OutputOptions output;
 };
 
+// Reads a candidates file, or makes the empty list that stands for `all`.
+absl::StatusOr<CandidateList> LoadCandidates(const std::string& name);
+
 // `request` must outlive the parsing of `app`.
 void DeclareRunOptions(CLI::App& app, RunRequest& request);
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace racehive {
+
+Action DeclareOverhead(CLI::App& app);
+
+}  // namespace racehive
