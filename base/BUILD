@@ -108,3 +108,9 @@ cc_library(
         "@env//:absl",
     ],
 )
+
+cc_library(
+    name = "utf8",
+    hdrs = ["utf8.h"],
+    deps = ["@env//:protobuf"],
+)

@@ -4,6 +4,11 @@ package(default_visibility = ["//visibility:public"])
 
 cc_proto(name = "candidates")
 
+cc_proto(
+    name = "summary",
+    imports = ["candidates"],
+)
+
 cc_proto(name = "task")
 
 cc_proto(name = "symbols")

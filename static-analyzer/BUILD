@@ -82,3 +82,8 @@ cc_test(
         "@env//:llvm",
     ],
 )
+
+cc_library(
+    name = "path_from_root",
+    hdrs = ["path_from_root.h"],
+)

@@ -129,6 +129,7 @@ FunctionName ParseFunctionName(llvm::StringRef symbol) {
   AppendName(*root, name);
   if (root->getKind() != Node::KFunctionEncoding) return name;
   const auto& encoding = *static_cast<const demangle::FunctionEncoding*>(root);
+  name.is_template = encoding.getName()->getKind() == Node::KNameWithTemplateArgs;
   name.is_const = (encoding.getCVQuals() & demangle::QualConst) != 0;
   for (const Node* parameter : encoding.getParams()) {
     if (parameter->getKind() == Node::KParameterPackExpansion) break;

@@ -21,6 +21,8 @@ struct FunctionName {
   std::string scope;  // "std::map"
   std::string base;   // "insert", "map", "~map", "operator[]"
   bool is_const = false;
+  // The function itself has template arguments, whether or not its class does.
+  bool is_template = false;
   bool is_constructor = false;
   bool is_destructor = false;
   // In order, up to the first parameter pack.

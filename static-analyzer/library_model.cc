@@ -96,7 +96,9 @@ ApiFunction LibraryModel::FindApi(const llvm::Function& function) const {
   if (type == nullptr) type = Lookup(entries_.types, name.Qualified());
   if (type == nullptr) return {};
   const bool is_member = type->role == TypeRole::kContainer;
-  ApiFunction api{.hides_body = type->role != TypeRole::kOperator, .flat = type->flat};
+  ApiFunction api{.hides_body = type->role != TypeRole::kOperator,
+                  .flat = type->flat,
+                  .thread_safe = type->role == TypeRole::kThreadSafe};
   if (!is_member && type->role != TypeRole::kOperator) return api;
 
   const llvm::SmallVector<int, 4> arguments = ReferenceArguments(function);

@@ -143,6 +143,7 @@ struct ApiFunction {
   // Accesses in its body are covered by those of the calls to the type's API.
   bool hides_body = false;
   bool flat = false;
+  bool thread_safe = false;
   llvm::SmallVector<MemoryEffect, 2> memory;
 };
 

@@ -24,6 +24,7 @@ cc_library(
         ":build_index",
         ":verdict",
         "//base:fingerprint",
+        "//base:utf8",
         "//proto:report",
         "//proto:symbols",
         "//proto:tally",

@@ -6,7 +6,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "utf8_validity.h"
 
 namespace racehive::words {
 namespace {
@@ -95,14 +94,6 @@ std::string Access(const AccessReport& access) {
 std::string Lock(const LockReport& lock) {
   return absl::StrCat(lock.name().empty() ? absl::StrCat("lock ", lock.number()) : lock.name(),
                       lock.shared() ? " for reading" : "");
-}
-
-std::string ValidUtf8(std::string_view text) {
-  std::string valid(text);
-  for (size_t i = 0; (i += utf8_range::SpanStructurallyValid(text.substr(i))) < text.size(); ++i) {
-    valid[i] = '?';
-  }
-  return valid;
 }
 
 std::string ShellWord(std::string_view word) {

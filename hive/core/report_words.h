@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "base/utf8.h"
 #include "proto/report.pb.h"
 
 namespace racehive::words {
@@ -33,8 +34,7 @@ std::string Lock(const LockReport& lock);
 
 inline bool Writes(AccessKind kind) { return kind != READ && kind != ATOMIC_READ; }
 
-// With a question mark for each byte that is not part of a UTF-8 character.
-std::string ValidUtf8(std::string_view text);
+using racehive::ValidUtf8;
 
 // Whether a frame in this file is to be shown faintly, so that the user's own catch the eye.
 inline bool IsLibrary(std::string_view file) { return file.empty() || file.starts_with("/usr/"); }

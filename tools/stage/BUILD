@@ -23,6 +23,7 @@ staged_tree(
         "lib/racehive/racehive-c++": "racehive-cc",
     } | {"lib/racehive/compilers/" + name: "../racehive-cc" for name in COMPILER_NAMES},
     parts = [
+        "//cli/analyze:racehive-analyze",
         "//agent/runtime:racehive_runtime.o",
         "//cli/build:racehive-build",
         "//cli/agent:racehive-agent",

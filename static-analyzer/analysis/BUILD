@@ -1,0 +1,112 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
+
+package(default_visibility = [
+    "//cli/analyze:__pkg__",
+    "//static-analyzer:__subpackages__",
+])
+
+cc_library(
+    name = "program",
+    srcs = ["program.cc"],
+    hdrs = ["program.h"],
+    deps = [
+        "//base:fingerprint",
+        "//proto:summary",
+        "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "points_to",
+    srcs = [
+        "call_graph.cc",
+        "memory.cc",
+        "offsets.cc",
+        "points_to.cc",
+    ],
+    hdrs = [
+        "call_graph.h",
+        "memory.h",
+        "offsets.h",
+        "points_to.h",
+    ],
+    deps = [
+        ":program",
+        "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "contexts",
+    srcs = [
+        "contexts.cc",
+        "locks.cc",
+        "lockset.cc",
+        "names.cc",
+        "terms.cc",
+        "threads.cc",
+    ],
+    hdrs = [
+        "contexts.h",
+        "dataflow.h",
+        "locks.h",
+        "lockset.h",
+        "names.h",
+        "terms.h",
+        "threads.h",
+    ],
+    deps = [
+        ":points_to",
+        "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "conflicts",
+    srcs = [
+        "accesses.cc",
+        "conflicts.cc",
+        "locations.cc",
+        "race_rule.cc",
+        "sharing.cc",
+    ],
+    hdrs = [
+        "accesses.h",
+        "conflicts.h",
+        "locations.h",
+        "race_rule.h",
+        "sharing.h",
+    ],
+    deps = [
+        ":contexts",
+        "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "analysis",
+    srcs = [
+        "analysis.cc",
+        "candidate_list.cc",
+        "explanation.cc",
+        "plugin_facts.cc",
+        "user_places.cc",
+    ],
+    hdrs = [
+        "analysis.h",
+        "candidate_list.h",
+        "explanation.h",
+        "plugin_facts.h",
+        "user_places.h",
+    ],
+    deps = [
+        ":conflicts",
+        "//base:files",
+        "//base:fingerprint",
+        "//base:utf8",
+        "//proto:candidates",
+        "//static-analyzer:path_from_root",
+        "//static-analyzer:probe_table",
+        "@env//:absl",
+    ],
+)

@@ -1,0 +1,197 @@
+#include "static-analyzer/analysis/accesses.h"
+
+#include "absl/algorithm/container.h"
+
+namespace racehive::analysis {
+namespace {
+
+using summary::Statement;
+
+// How many steps of pointer arithmetic may lie between a lock's object and its data.
+constexpr int kMaxIndexDepth = 4;
+
+class Gatherer {
+ public:
+  Gatherer(const CallGraph& graph, const Contexts& contexts, const Locks& locks,
+           const Sharing& sharing, Terms& terms, Names& names)
+      : graph_(graph),
+        points_to_(graph.points_to()),
+        memory_(points_to_.memory),
+        contexts_(contexts),
+        locks_(locks),
+        sharing_(sharing),
+        terms_(terms),
+        names_(names) {
+    result_.parts.resize(memory_.object_count());
+    result_.relaxed.resize(memory_.object_count());
+  }
+
+  Accesses Gather() && {
+    for (const SymbolId function : graph_.bottom_up()) {
+      contexts_.ForEach(function, summary::ACCESS, [&](Position access, const Context& context) {
+        if (!context.alone()) Add(access, context);
+      });
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void Add(Position position, const Context& context) {
+    const Statement& access = *position.statement;
+    absl::Span<const CellId> cells = points_to_.CellsOf(position.body->NodeOf(access.base()));
+    // A pointer that came by a route that the analysis does not follow could be anything.
+    if (cells.empty() && access.base() != 0) cells = {&kUnknownCell, 1};
+    const bool may_be_unknown = absl::c_linear_search(cells, kUnknownCell);
+    Behaviour behaviour{.kind = access.kind(),
+                        .threads = context.threads,
+                        .concurrent = contexts_.ConcurrentWith(context),
+                        .unpublished = Has(access, summary::UNPUBLISHED),
+                        .lifetime = Has(access, summary::LIFETIME),
+                        .exiting = context.exiting,
+                        .after_join = (context.alive.some & kAfterJoin) != 0,
+                        .in_library = position.body->PlaceOf(access).in_library()};
+    const NameId field = Has(access, summary::INDIRECT_LABEL)
+                             ? 0
+                             : names_.Intern(position.body->Text(access.label()));
+    const bool is_container = access.size() == 1 && access.call() != 0;
+    std::optional<BehaviourId> unlocked;
+    for (const CellId cell : cells) {
+      const ObjectId id = memory_.cell(cell).object;
+      const Object& object = memory_.object(id);
+      if (object.constant || !sharing_.IsShared(id) ||
+          (may_be_unknown && object.escaped && cell != kUnknownCell))
+        continue;
+      const std::optional<Offsets> offsets = memory_.Shifted(cell, access.offset());
+      if (!offsets || (object.size != 0 && static_cast<uint32_t>(offsets->first) >= object.size))
+        continue;
+      if (Has(access, summary::RELAXED)) result_.relaxed[id] = true;
+      if (id != kUnknownObject) {
+        behaviour.to_known_object = false;
+        if (!unlocked || !context.locks.locks().empty()) {
+          behaviour.guards = GuardsOf(position, context.locks, id);
+          unlocked = Intern(behaviour);
+        }
+        Record(id, {*offsets, access.size(), field, is_container}, *unlocked, position);
+      }
+      if (object.escaped) {
+        behaviour.to_known_object = id != kUnknownObject;
+        behaviour.guards = GuardsOf(position, context.locks, kUnknownObject);
+        Record(kUnknownObject, {Offsets::Anywhere(), 0, field}, Intern(behaviour), position);
+      }
+    }
+  }
+
+  // Where in `object` the variable points, if that is certain.
+  std::optional<int32_t> OffsetIn(ObjectId object, Node node) const {
+    std::optional<int32_t> offset;
+    for (const CellId id : points_to_.CellsOf(node)) {
+      const Cell& cell = memory_.cell(id);
+      if (cell.object != object) continue;
+      if (offset || !cell.offsets.exact()) return std::nullopt;
+      offset = cell.offsets.first;
+    }
+    return offset;
+  }
+
+  // Adds the guards of a lock that is reached from the pointer that the access starts from.
+  void AddRelativeGuards(Position position, Address lock, ObjectId object, Guard guard,
+                         absl::InlinedVector<Guard, 2>& guards) {
+    const Body& body = *position.body;
+    const Statement& access = *position.statement;
+    const auto add = [&](Guard::Kind kind, int64_t subject, int64_t offset) {
+      guard.kind = kind;
+      guard.subject = subject;
+      guard.offset = static_cast<int32_t>(offset);
+      guards.push_back(guard);
+    };
+    const Address data = terms_.AddressOf(body, access.base());
+    // Accesses of one size to aligned scalars overlap only if they start at the same byte.
+    if (data.term == lock.term && access.size() != 0 && access.size() <= sizeof(void*)) {
+      add(Guard::kBeside, access.size(), int64_t{lock.offset} - data.offset - access.offset());
+    }
+    if (object == kUnknownObject) return;
+    const Term& term = terms_[lock.term];
+    const Term loaded = term.kind == Term::kLoad ? term : Term();
+    uint32_t variable = access.base();
+    for (int depth = 0; depth <= 2 * kMaxIndexDepth && variable != 0; ++depth) {
+      const Address outer = terms_.AddressOf(body, variable);
+      const bool related = outer.term == lock.term || outer.term == loaded.subject;
+      if (const auto start = related ? OffsetIn(object, body.NodeOf(variable)) : std::nullopt) {
+        const int64_t origin = int64_t{*start} - outer.offset;
+        if (outer.term == lock.term) return add(Guard::kInObject, 0, origin + lock.offset);
+        return add(Guard::kPointedTo, origin + loaded.offset, lock.offset);
+      }
+      const Statement* step = terms_.DefinitionOf(body, variable);
+      const bool stays =
+          step != nullptr && (step->op() == summary::SHIFT || step->op() == summary::INDEX);
+      variable = stays ? step->base() : 0;
+    }
+  }
+
+  absl::InlinedVector<Guard, 2> GuardsOf(Position access, const Lockset& held, ObjectId object) {
+    absl::InlinedVector<Guard, 2> guards;
+    for (const HeldLock& lock : held.locks()) {
+      const Guard guard{.shared = lock.shared, .once = lock.once, .label = lock.name.label};
+      const size_t before = guards.size();
+      if (locks_.IsCertain(lock)) {
+        if (lock.name.object != kUnknownObject) {
+          const bool is_own = lock.name.object == object;
+          guards.push_back({is_own ? Guard::kInObject : Guard::kSingle,
+                            is_own ? 0 : lock.name.object, lock.name.offset, guard.shared,
+                            guard.once, guard.label});
+        }
+        if (lock.name.address.term != 0)
+          AddRelativeGuards(access, lock.name.address, object, guard, guards);
+      }
+      if (guards.size() == before && !lock.once) guards.push_back(guard);
+    }
+    absl::c_sort(guards);
+    guards.erase(std::unique(guards.begin(), guards.end()), guards.end());
+    return guards;
+  }
+
+  BehaviourId Intern(const Behaviour& behaviour) {
+    const auto [entry, is_new] = behaviour_ids_.try_emplace(behaviour, result_.behaviours.size());
+    if (is_new) result_.behaviours.push_back(behaviour);
+    return entry->second;
+  }
+
+  void Record(ObjectId object, Part part, BehaviourId behaviour, Position access) {
+    std::vector<Part>& parts = result_.parts[object];
+    const auto [position, is_new_part] =
+        part_positions_.try_emplace({object, part.offsets, part.size, part.field}, parts.size());
+    if (is_new_part) parts.push_back(part);
+    parts[position->second].is_container |= part.is_container;
+    const auto [id, is_new_class] =
+        class_ids_.try_emplace({object, position->second, behaviour}, result_.classes.size());
+    if (is_new_class) {
+      parts[position->second].classes.push_back(id->second);
+      result_.classes.push_back({behaviour, {}});
+    }
+    std::vector<Position>& accesses = result_.classes[id->second].accesses;
+    if (accesses.empty() || accesses.back().statement != access.statement)
+      accesses.push_back(access);
+  }
+
+  const CallGraph& graph_;
+  const PointsTo& points_to_;
+  const Memory& memory_;
+  const Contexts& contexts_;
+  const Locks& locks_;
+  const Sharing& sharing_;
+  Terms& terms_;
+  Names& names_;
+  Accesses result_;
+  absl::flat_hash_map<Behaviour, BehaviourId> behaviour_ids_;
+  absl::flat_hash_map<std::tuple<ObjectId, Offsets, uint32_t, NameId>, uint32_t> part_positions_;
+  absl::flat_hash_map<std::tuple<ObjectId, uint32_t, BehaviourId>, ClassId> class_ids_;
+};
+
+}  // namespace
+
+Accesses GatherAccesses(const CallGraph& graph, const Contexts& contexts, const Locks& locks,
+                        const Sharing& sharing, Terms& terms, Names& names) {
+  return Gatherer(graph, contexts, locks, sharing, terms, names).Gather();
+}
+
+}  // namespace racehive::analysis

@@ -1,0 +1,92 @@
+#include "static-analyzer/analysis/locations.h"
+
+#include <map>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/str_cat.h"
+
+namespace racehive::analysis {
+
+std::string Locations::CommonestPointer(ObjectId object) const {
+  std::map<std::string_view, size_t> counts;
+  for (const Part& part : accesses_.parts[object]) {
+    for (const ClassId id : part.classes) {
+      for (const Position& access : accesses_.classes[id].accesses) {
+        // A helper that serves many objects may have been given another's name.
+        const auto cells =
+            graph_.points_to().CellsOf(access.body->NodeOf(access.statement->base()));
+        if (!Has(*access.statement, summary::INDIRECT_LABEL)) continue;
+        counts[access.body->Text(access.statement->label())] +=
+            kMaxCells / std::max<size_t>(cells.size(), 1);
+      }
+    }
+  }
+  const auto best =
+      absl::c_max_element(counts, [](const auto& a, const auto& b) { return a.second < b.second; });
+  return best == counts.end() ? "" : std::string(best->first);
+}
+
+Location Locations::OfObject(ObjectId id) const {
+  const auto [entry, is_new] = objects_.try_emplace(id);
+  Location& location = entry->second;
+  if (!is_new) return location;
+  const Program& program = graph_.program();
+  const Object& object = graph_.points_to().memory.object(id);
+  if (object.kind == Object::kUnknown) return location = {"memory behind untracked pointers", ""};
+  if (object.kind == Object::kGlobal) {
+    const Symbol& symbol = program.symbols()[object.symbol];
+    return location = {symbol.facts.name(),
+                       symbol.facts.is_static() ? program.units()[symbol.unit].file : ""};
+  }
+  const Body& body = *object.origin.body;
+  const std::string& function = program.symbols()[body.symbol].facts.name();
+  if (object.kind == Object::kStack) {
+    const std::string& variable = body.Text(object.origin.statement->label());
+    const bool is_temporary = variable.empty() || variable == "ref" || variable == "agg";
+    return location = {
+               is_temporary ? "a temporary in " + function : absl::StrCat(function, "::", variable),
+               ""};
+  }
+  if (std::string pointer = CommonestPointer(id); !pointer.empty())
+    return location = {std::move(pointer), ""};
+  if (const ObjectId holder = sharing_.SoleGlobalHolder(id); holder != kUnknownObject) {
+    const std::string& name =
+        program.symbols()[graph_.points_to().memory.object(holder).symbol].facts.name();
+    return location = {"memory of " + name, ""};
+  }
+  const std::string& author = body.Text(body.PlaceOf(*object.origin.statement).function());
+  return location = {"memory allocated in " + (author.empty() ? function : author), ""};
+}
+
+Location Locations::OfPart(ObjectId id, const Part& part) const {
+  const Memory& memory = graph_.points_to().memory;
+  const std::string& field = names_[part.field];
+  if (field == "vtable pointer") {
+    const Location owner = OfObject(id);
+    return {absl::StrCat(field, " in ", owner.name), owner.scope};
+  }
+  if (memory.object(id).kind == Object::kGlobal) {
+    const summary::Symbol& variable = graph_.program().symbols()[memory.object(id).symbol].facts;
+    std::string name = NameInGlobal(variable, part.offsets, part.size);
+    // The variable's own fields are unknown if it is a static local, or a pool of bytes.
+    if (name == variable.name() && !field.empty()) return {field, ""};
+    return {std::move(name), OfObject(id).scope};
+  }
+  if (field.empty()) return OfObject(id);
+  // An array that only one global leads to is known by that global's name.
+  const ObjectId holder = sharing_.SoleGlobalHolder(id);
+  if (holder != kUnknownObject && !part.offsets.exact() && !part.offsets.in_array &&
+      graph_.program().symbols()[memory.object(holder).symbol].facts.fields().empty()) {
+    const Location array = OfObject(holder);
+    return {absl::StrCat(array.name, "[].", field.substr(field.rfind(':') + 1)), array.scope};
+  }
+  return {field, ""};
+}
+
+Location Locations::OfWhole(ObjectId id) const {
+  Location location = OfObject(id);
+  if (id != kUnknownObject) location.name = "any part of " + location.name;
+  return location;
+}
+
+}  // namespace racehive::analysis

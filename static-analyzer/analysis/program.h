@@ -1,0 +1,125 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "google/protobuf/arena.h"
+#include "proto/summary.pb.h"
+
+namespace racehive::analysis {
+
+using SymbolId = uint32_t;
+using BodyId = uint32_t;
+// A variable of some body, numbered across the program. Zero holds no pointer.
+using Node = uint32_t;
+
+// Stands for every string and other constant that holds no pointer.
+inline constexpr SymbolId kPlainConstant = 0;
+
+// A function or a global variable.
+struct Symbol {
+  // Without its body. Of several definitions, this is the first, with the pointers of all.
+  summary::Symbol facts;
+  // The unit of that definition.
+  uint32_t unit = 0;
+  // Definitions that differ, of which the linker may choose any. They share their parameters.
+  std::vector<BodyId> bodies;
+  uint32_t parameters = 0;
+  // Followed by the nodes of the parameters, and then that of the arguments after them.
+  Node result = 0;
+
+  Node Parameter(uint32_t position) const { return result + 1 + position; }
+  Node Variadic() const { return Parameter(parameters); }
+};
+
+struct Body {
+  const summary::Body* code = nullptr;
+  SymbolId symbol = 0;
+  Node first_parameter = 0;
+  Node first_variable = 0;
+
+  Node NodeOf(uint32_t variable) const {
+    if (variable == 0) return 0;
+    return variable <= code->parameters() ? first_parameter + variable - 1
+                                          : first_variable + variable;
+  }
+  const std::string& Text(uint32_t position) const {
+    return code->strings(static_cast<int>(position));
+  }
+  const summary::SourcePlace& PlaceOf(const summary::Statement& statement) const {
+    return code->places(static_cast<int>(statement.place()));
+  }
+};
+
+// A statement and the body that holds it.
+struct Position {
+  const Body* body = nullptr;
+  const summary::Statement* statement = nullptr;
+};
+
+inline bool Has(const summary::Statement& statement, summary::Flag flag) {
+  return (statement.flags() & flag) != 0;
+}
+
+// The summaries of all units, linked. Add each, and then call `Link` once.
+class Program {
+ public:
+  struct Unit {
+    uint64_t id;
+    std::string file;
+    std::vector<SymbolId> exported_functions;
+  };
+  struct Version {
+    uint64_t function;
+    uint32_t accesses;
+  };
+
+  Program();
+
+  void Add(summary::Unit unit);
+  // Its code counts as unknown, and may use whatever the other units export.
+  void AddFailedUnit(std::string file) { failed_units_.push_back(std::move(file)); }
+  void Link();
+
+  // Follows aliases. A symbol that no unit knows is `kPlainConstant`.
+  SymbolId Find(uint64_t id) const;
+  const std::vector<Symbol>& symbols() const { return symbols_; }
+  const std::vector<Body>& bodies() const { return bodies_; }
+  const std::vector<Unit>& units() const { return units_; }
+  const std::vector<std::string>& failed_units() const { return failed_units_; }
+  Node node_count() const { return node_count_; }
+
+  // `kPlainConstant` if there is no `main`.
+  SymbolId main() const { return main_; }
+  const std::vector<uint64_t>& constructors() const { return constructors_; }
+  const std::vector<uint64_t>& destructors() const { return destructors_; }
+  const absl::flat_hash_map<uint64_t, Version>& versions() const { return versions_; }
+  // Zero where several units define the function.
+  const std::map<uint64_t, uint64_t>& defining_units() const { return defining_units_; }
+  // The user's files by absolute path, with their fingerprints.
+  const std::map<std::string, uint64_t>& files() const { return files_; }
+
+ private:
+  void AddSymbol(summary::Symbol added);
+
+  google::protobuf::Arena arena_;
+  absl::flat_hash_map<uint64_t, SymbolId> by_id_;
+  absl::flat_hash_set<uint64_t> known_definitions_;
+  std::vector<Symbol> symbols_;
+  std::vector<Body> bodies_;
+  std::vector<Unit> units_;
+  std::vector<std::string> failed_units_;
+  std::vector<uint64_t> constructors_;
+  std::vector<uint64_t> destructors_;
+  absl::flat_hash_map<uint64_t, Version> versions_;
+  std::map<uint64_t, uint64_t> defining_units_;
+  std::map<std::string, uint64_t> files_;
+  SymbolId main_ = kPlainConstant;
+  Node node_count_ = 1;
+};
+
+}  // namespace racehive::analysis
