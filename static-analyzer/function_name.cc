@@ -37,7 +37,10 @@ std::string Printed(const Node& node) {
 // Walks the tree, because printing a name with its template arguments can take kilobytes.
 void AppendName(const Node& node, FunctionName& name) {
   const auto push = [&](std::string part) {
-    if (name.base != "__cxx11" && name.base != "_V2" && name.base != "__1") {
+    const bool is_inline_namespace = name.base == "__cxx11" || name.base == "_V2" ||
+                                     name.base == "__1" ||
+                                     (name.scope == "absl" && name.base.starts_with("lts_"));
+    if (!is_inline_namespace) {
       name.scope = name.Qualified();
     }
     name.base = std::move(part);

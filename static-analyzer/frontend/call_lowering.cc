@@ -131,7 +131,9 @@ class CallLowering {
         before_.getInt64Ty());
     // Then ~thread is seen to end the program on a path that has not joined.
     thread->addRangeRetAttr(llvm::ConstantRange(llvm::APInt(64, 1), llvm::APInt(64, 0)));
-    if (handle != nullptr && handle->getType()->isPointerTy()) before_.CreateStore(thread, handle);
+    if (handle == nullptr || !handle->getType()->isPointerTy()) return;
+    before_.CreateStore(thread, handle);
+    fully_modelled_.push_back(0);
   }
 
   void LowerSync(const SyncEffect& effect) {
@@ -154,6 +156,10 @@ class CallLowering {
         // The timed and trying forms often fail.
         if (!symbol.ends_with("_np")) Mark(summary::JOIN, ValueOf(effect.object));
         return;
+      case SyncRole::kWait:
+        // It only reads the lock's address from a guard.
+        if (effect.object.indirect) fully_modelled_.push_back(effect.object.index);
+        return;
       case SyncRole::kCancel:
         Mark(summary::END_THREAD);
         return;
@@ -169,12 +175,17 @@ class CallLowering {
   void LowerStdThread(Operand object) {
     Value* state = ValueOf(object);
     if (!state->getType()->isPointerTy()) return;
-    if (object.indirect) before_.CreateStore(Null(), Argument(object.index));
+    if (object.indirect) Clear(object.index);
     Value* table = Load(state);
     const auto slot = [&](unsigned index) {
       return Load(before_.CreateConstGEP1_32(before_.getInt8Ty(), table, index * sizeof(void*)));
     };
     Spawn(Argument(0), state, {slot(kRunSlot), slot(kDeleteSlot)}, 0);
+  }
+
+  void Clear(int argument) {
+    before_.CreateStore(before_.getInt64(0), Argument(argument));
+    fully_modelled_.push_back(argument);
   }
 
   void FinishOnce(Value* flag) {
@@ -196,6 +207,9 @@ class CallLowering {
       Mark(summary::EXIT);
     } else if (symbol == "pthread_exit" || symbol == "thrd_exit") {
       Mark(summary::END_THREAD);
+    } else if (callee_.name.scope == "std::thread" &&
+               llvm::is_contained({"join", "detach"}, callee_.name.base)) {
+      Clear(0);
     }
   }
 
@@ -244,7 +258,9 @@ class CallLowering {
         if (of_result || !ValueOf(flow.first)->getType()->isPointerTy()) return;
         // A string is entered anywhere. A container's nodes are linked at their start.
         if (callee_.name.scope.empty()) {
-          before_.CreateStore(Near(ValueOf(flow.second)), ValueOf(flow.first));
+          // The place may be null, and a plain store there would mark the code as unreachable.
+          before_.CreateStore(Near(ValueOf(flow.second)),
+                              Mark(summary::COPY, ValueOf(flow.first), before_.getPtrTy()));
         } else {
           LinkNodes(ValueOf(flow.first), ValueOf(flow.second));
         }
@@ -341,11 +357,21 @@ class CallLowering {
 
   void ReplaceResult() {
     if (call_.getType()->isVoidTy()) return;
-    const bool as_is = results_.size() == 1 && results_[0]->getType() == call_.getType();
+    // A result that may be null must not become an address that is known not to be.
+    const bool as_is = results_.size() == 1 && results_[0]->getType() == call_.getType() &&
+                       (markers_.Find(*results_[0]) != nullptr || call_.isReturnNonNull());
     call_.replaceAllUsesWith(as_is ? results_[0] : Mark(summary::COPY, results_, call_.getType()));
   }
 
+  // The call may have changed whatever it was given, except where its model has said it all.
   void RemoveCall() {
+    for (const auto& [position, argument] : llvm::enumerate(call_.args())) {
+      const bool matters =
+          argument->getType()->isPointerTy() && !llvm::isa<llvm::Constant>(argument);
+      if (matters && !llvm::is_contained(fully_modelled_, position))
+        Mark(summary::INDEX, argument.get());
+    }
+
     if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&call_)) {
       before_.CreateInvoke(&markers_.thrower(), invoke->getNormalDest(), invoke->getUnwindDest());
     } else if (!call_.doesNotThrow()) {
@@ -364,6 +390,8 @@ class CallLowering {
   bool after_placed_ = false;
   // What the call may return.
   llvm::SmallVector<Value*, 2> results_;
+  // The arguments whose memory the call changes only as the lowered code does.
+  llvm::SmallVector<size_t, 2> fully_modelled_;
 };
 
 bool IsCallee(const llvm::Use& use) {

@@ -28,6 +28,8 @@ bool IsLocal(const llvm::Value& address) {
 
 bool HasNoEffect(const llvm::Instruction& instruction, Markers& markers) {
   if (const Marker* marker = markers.Find(instruction)) {
+    if (marker->op == summary::INDEX && instruction.getType()->isVoidTy())
+      return IsLocal(*instruction.getOperand(1));
     return marker->op == summary::ACCESS &&
            (marker->kind == READ || (marker->flags & summary::ON_STACK) != 0);
   }
