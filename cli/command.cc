@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 
 namespace racehive {
@@ -20,7 +21,6 @@ class HelpFormatter : public CLI::Formatter {
     right_column_width(68);
     long_option_alignment_ratio(6.F / 32);
     label("POSITIONALS", "Arguments");
-    label("SUBCOMMANDS", "Commands");
     label("SUBCOMMAND", "COMMAND");
   }
 
@@ -30,9 +30,10 @@ class HelpFormatter : public CLI::Formatter {
                         "\n");
   }
 
-  std::string make_group(std::string group, bool is_positional,
-                         std::vector<const CLI::Option*> options) const override {
-    return Formatter::make_group(group == "OPTIONS" ? "Options" : group, is_positional, options);
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    return absl::StrReplaceAll(Formatter::make_help(app, std::move(name), mode),
+                               {{"\nOPTIONS:", "\nOptions:"}, {"\nSUBCOMMANDS:", "\nCommands:"}});
   }
 
   std::string make_expanded(const CLI::App* group, CLI::AppFormatMode) const override {
@@ -45,7 +46,8 @@ class HelpFormatter : public CLI::Formatter {
   std::string make_option_opts(const CLI::Option* option) const override {
     const std::string type = option->get_type_name();
     if (option->get_type_size() == 0 || option->get_positional()) return "";
-    return " " + type.substr(0, type.find(':'));
+    // A validator appends its description to the type's name, after a colon.
+    return " " + (type == "HOST:PORT" ? type : type.substr(0, type.find(':')));
   }
 
   std::string make_option_desc(const CLI::Option* option) const override {
