@@ -21,7 +21,10 @@ control::Pause Convert(const Pause& pause) {
           .first_micros = pause.first_micros(),
           .max_micros = pause.max_micros(),
           .skip = pause.skip(),
-          .order = static_cast<control::Order>(pause.order())};
+          .order = static_cast<control::Order>(pause.order()),
+          .point = pause.has_before_lock()  ? control::PausePoint::kLock
+                   : pause.before_release() ? control::PausePoint::kNextRelease
+                                            : control::PausePoint::kAccess};
 }
 
 }  // namespace
@@ -49,9 +52,10 @@ absl::Duration WritePlan(std::span<const Assignment> assignments, bool budgeted,
   absl::btree_map<uint64_t, control::Pause> pauses;
   bool every_site = false;
   bool detect = false;
-  bool before_locks = false;
+  bool at_hooks = false;
   uint32_t concurrent_pauses = 1;
   uint32_t longest = 0;
+  uint32_t limit = 0;
   for (const Assignment& assignment : assignments) {
     seed = Combine(seed, assignment.seed());
     every_site |= assignment.every_site();
@@ -65,16 +69,18 @@ absl::Duration WritePlan(std::span<const Assignment> assignments, bool budgeted,
       for (const Pause& pause : task.pauses()) {
         if (pauses.size() == control::kPlannedPauses) break;
         pauses.emplace(pause.site(), Convert(pause));
-        before_locks |= pause.has_before_lock();
+        at_hooks |= pause.elsewhere_case() != Pause::ELSEWHERE_NOT_SET;
         longest = std::max(longest, pause.first_micros());
+        limit = std::max(limit, pause.max_micros());
       }
     }
   }
   plan.seed = seed;
   plan.every_site = every_site || (!budgeted && sites.size() == control::kPlannedSites);
   plan.detect = detect;
-  plan.track_at_once = !budgeted || before_locks;
+  plan.track_at_once = !budgeted || at_hooks;
   plan.concurrent_pauses = concurrent_pauses;
+  plan.longest_micros = limit;
   std::vector<uint64_t> sorted(sites.begin(), sites.end());
   std::ranges::sort(sorted);
   std::ranges::copy(sorted, plan.sites);

@@ -63,17 +63,20 @@ struct Header {
 // As `Order` in task.proto.
 enum class Order : uint32_t { kNatural, kPausedFirst, kArriverFirst };
 
+enum class PausePoint : uint32_t { kAccess, kLock, kNextRelease };
+
 // As `Pause` in task.proto.
 struct Pause {
   uint64_t site;
   uint64_t partner;
-  // Zero unless the pause comes before a lock.
+  // The call, for a pause before a lock.
   uint64_t lock_module;
   uint32_t lock_offset;
   uint32_t first_micros;
   uint32_t max_micros;
   uint32_t skip;
   Order order;
+  PausePoint point;
 };
 
 struct Plan {
@@ -83,6 +86,8 @@ struct Plan {
   // Track from the start, and not from the first access, so that the locks held then are known.
   uint32_t track_at_once;
   uint32_t concurrent_pauses;
+  // No pause lasts longer, even one that waits for an earlier one to end.
+  uint32_t longest_micros;
   uint32_t pause_count;
   uint32_t site_count;
   // Both sorted by site.

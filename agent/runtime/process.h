@@ -19,6 +19,14 @@ namespace racehive::runtime {
 inline constexpr uint32_t kStateVersion = 1;
 
 struct Handover;
+struct PauseTask;
+
+// A pause that is due at the thread's next release, and the bytes that it is about.
+struct DelayedPause {
+  PauseTask* task;
+  uintptr_t address;
+  uint64_t size;
+};
 
 struct HeldLock {
   uintptr_t address;
@@ -51,6 +59,7 @@ struct alignas(64) Thread {
 
   // Set while another thread waits for this one to move on.
   Handover* handover;
+  DelayedPause delayed;
 
   // The window in which `locks` were taken, and their name in the depot, or 0 if not yet saved.
   uint32_t locks_window;
@@ -144,8 +153,7 @@ struct Watch {
   std::atomic<uint32_t> state;
   Access access;
   control::Pause pause;
-  // It waits before a lock, and so has no access yet.
-  bool before_lock;
+  Loose<int64_t> deadline;
   Handover* handover;
 };
 
@@ -162,7 +170,9 @@ struct PauseTask {
   control::Pause pause;
   Loose<uint32_t> next_arrival;
   Loose<uint32_t> lock_arrivals;
-  Loose<uint32_t> timeouts;
+  Loose<uint32_t> tries;
+  // Its site has been reached, or its partner has waited for that.
+  Loose<bool> begun;
   Loose<bool> done;
 };
 

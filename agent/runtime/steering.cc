@@ -1,12 +1,12 @@
 #include "agent/runtime/steering.h"
 
 #include <algorithm>
-#include <iterator>
 #include <span>
 
 #include "agent/runtime/arrival.h"
 #include "agent/runtime/evidence.h"
 #include "agent/runtime/handover.h"
+#include "agent/runtime/watch.h"
 #include "base/fingerprint.h"
 
 namespace racehive::runtime {
@@ -14,15 +14,14 @@ namespace {
 
 using control::EventKind;
 using control::Order;
+using control::PausePoint;
 
-// A task is given up when this many pauses have ended alone, or one of its full length has.
-constexpr uint32_t kTimeouts = 3;
+// A task is given up after this many pauses, or after one of its full length.
+constexpr uint32_t kTries = 3;
 constexpr int64_t kShortestPauseMicros = 50;
 // A lock's hooks stand this close before and after its call.
 constexpr uint32_t kLockCallBytes = 256;
-
-uint32_t StageOf(uint32_t state) { return state % Watch::kStages; }
-uint32_t WithStage(uint32_t state, Watch::Stage stage) { return state - StageOf(state) + stage; }
+constexpr uint32_t kAnyWatch = UINT32_MAX;
 
 std::span<PauseTask> Tasks() {
   Steering& steering = TheLife().steering;
@@ -37,78 +36,23 @@ PauseTask* PendingTaskAt(uint64_t site) {
   return pending ? &*found : nullptr;
 }
 
-Watch* TakeWatch() {
-  Steering& steering = TheLife().steering;
-  const uint32_t most =
-      std::clamp<uint32_t>(TheProcess().plan().concurrent_pauses, 1, std::size(steering.watches));
-  for (Watch& watch : std::span(steering.watches, most)) {
-    uint32_t state = watch.state.load();
-    if (StageOf(state) == Watch::kFree &&
-        watch.state.compare_exchange_strong(state, WithStage(state, Watch::kPreparing))) {
-      return &watch;
-    }
-  }
-  return nullptr;
-}
-
 // The length of the task's next pause, or zero if the budget cannot pay for a useful one.
 int64_t AffordablePause(const PauseTask& task) {
-  const uint32_t longest = std::min(task.pause.max_micros, control::kLongestPauseMicros);
-  const int64_t wanted = std::min<int64_t>(
-      int64_t{task.pause.first_micros} << std::min(task.timeouts.get(), kTimeouts), longest);
-  const int64_t allowed = TheProcess().header().allowed_pause_micros.load();
-  const int64_t micros = std::min(wanted, allowed);
+  const int64_t wanted =
+      std::min<int64_t>(int64_t{task.pause.first_micros} << std::min(task.tries.get(), kTries),
+                        task.pause.max_micros);
+  const int64_t micros = std::min(wanted, TheProcess().header().allowed_pause_micros.load());
   return micros >= std::max(wanted / 2, kShortestPauseMicros) ? micros : 0;
 }
 
-// Shows a prepared watch to other threads and waits. Returns whether one of them claimed it.
-bool Wait(Visit& visit, Watch& watch, int64_t micros) {
-  Process& process = TheProcess();
-  const SignalsBlocked blocked;
-  const uint32_t waiting = WithStage(watch.state.load(), Watch::kWaiting);
-  process.header().allowed_pause_micros.fetch_sub(micros);
-  process.slot().paused.store(1, std::memory_order_relaxed);
-  process.life.steering.paused_threads.fetch_add(1);
-  watch.state.store(waiting);
-  // The partner may be a hot site that has used its quota.
-  BeginOwnRound();
-
-  const int64_t start = NowMicros();
-  WaitWhile(watch.state, waiting, start + micros);
-  uint32_t state = waiting;
-  const bool claimed =
-      !watch.state.compare_exchange_strong(state, WithStage(waiting, Watch::kPreparing));
-  // The claimer has signals blocked and only a few stores left to make.
-  while (claimed &&
-         !WaitWhile(watch.state, WithStage(waiting, Watch::kClaimed), NowMicros() + micros)) {
-  }
-  process.life.steering.paused_threads.fetch_sub(1);
-  process.header().allowed_pause_micros.fetch_add(micros - (NowMicros() - start));
-  visit.RestartClock();
-  return claimed;
-}
-
-void Free(Watch& watch) {
-  watch.state.store(WithStage(watch.state.load(), Watch::kFree) + Watch::kStages);
-}
-
-// Wakes a paused thread, unless it has just left or been claimed.
-bool Claim(Watch& watch, uint32_t waiting, Handover* handover) {
-  const SignalsBlocked blocked;
-  if (!watch.state.compare_exchange_strong(waiting, WithStage(waiting, Watch::kClaimed))) {
-    return false;
-  }
-  watch.handover = handover;
-  watch.state.store(WithStage(waiting, Watch::kMet));
-  WakeAll(watch.state);
-  return true;
-}
-
-void CountTimeout(PauseTask& task, int64_t micros) {
+// Returns how many arrivals are to pass, so that the next pause finds the program somewhere else.
+uint32_t CountTry(PauseTask& task, int64_t micros) {
   Report({.kind = EventKind::kTimeout,
           .amount = static_cast<uint32_t>(micros),
           .site = task.pause.site});
-  if (task.timeouts.Add(1) >= kTimeouts || micros >= task.pause.max_micros) task.done.set(true);
+  const uint32_t tries = std::min(task.tries.Add(1), kTries);
+  if (tries == kTries || micros >= task.pause.max_micros) task.done.set(true);
+  return Combine(TheLife().seed.get() + task.pause.site, tries) % (1U << 2 * (tries - 1));
 }
 
 // Returns whether the partner came.
@@ -116,59 +60,38 @@ bool PauseAtAccess(Arrival& arrival, Watch& watch, const control::Pause& pause, 
   arrival.NeedStack();
   watch.access = arrival.access;
   watch.pause = pause;
-  watch.before_lock = false;
   const bool met = Wait(arrival.visit, watch, micros);
   Handover* handover = watch.handover;
   Free(watch);
   if (!met) return false;
   if (pause.order == Order::kArriverFirst) {
     Lose(*handover);
+    arrival.visit.RestartClock();
   } else {
     Win(arrival.visit.thread(), *handover);
   }
   return true;
 }
 
-// The other thread stands before a lock that would have ordered the two. This one is now past that
-// lock, so it lets the other go and waits for it here.
-void LetOtherCatchUp(Arrival& arrival, Watch& other, uint32_t waiting, control::Pause pause) {
-  Steering& steering = TheLife().steering;
-  for (Watch& watch : steering.watches) {
-    uint32_t state = watch.state.load();
-    if (StageOf(state) != Watch::kFree ||
-        !watch.state.compare_exchange_strong(state, WithStage(state, Watch::kPreparing))) {
-      continue;
-    }
-    if (!Claim(other, waiting, nullptr)) return Free(watch);
-    pause.partner = pause.site;
-    pause.site = arrival.site.id;
-    PauseAtAccess(arrival, watch, pause,
-                  std::min(pause.first_micros, control::kLongestPauseMicros));
-    return;
+// The same pause, for when the partner gets there first.
+control::Pause Mirrored(control::Pause pause) {
+  std::swap(pause.site, pause.partner);
+  pause.point = PausePoint::kAccess;
+  if (pause.order != Order::kNatural) {
+    pause.order = pause.order == Order::kPausedFirst ? Order::kArriverFirst : Order::kPausedFirst;
   }
+  return pause;
 }
 
-// Returns whether the arrival ended the watch's pause.
-bool Meet(Arrival& arrival, Watch& watch) {
-  const uint32_t waiting = watch.state.load();
-  if (StageOf(waiting) != Watch::kWaiting) return false;
-  const Access paused = watch.access;
-  const control::Pause pause = watch.pause;
-  const bool before_lock = watch.before_lock;
-  std::atomic_thread_fence(std::memory_order_acquire);
-  // If it is still the same pause, the other thread stood before its access while this one did.
-  if (watch.state.load() != waiting) return false;
+bool Overlap(const Access& a, const Access& b) {
+  return a.address < b.address + b.size && b.address < a.address + a.size;
+}
 
-  if (before_lock) {
-    if (pause.partner != arrival.site.id) return false;
-    LetOtherCatchUp(arrival, watch, waiting, pause);
-    return true;
-  }
+// Returns whether the arrival ended the pause.
+bool Collide(Arrival& arrival, Watch& watch, uint32_t waiting, const Access& paused,
+             const control::Pause& pause) {
   const Access& own = arrival.access;
-  if (own.address >= paused.address + paused.size || paused.address >= own.address + own.size ||
-      !Conflict(paused.record.mode, own.record.mode)) {
-    return false;
-  }
+  if (!Overlap(paused, own) || !Conflict(paused.record.mode, own.record.mode)) return false;
   arrival.NeedStack();
   ReportPair(EventKind::kRaced, paused.record, own.record);
   ReportRace(true, paused.record, paused.size, own.record, own.size);
@@ -193,10 +116,60 @@ bool Meet(Arrival& arrival, Watch& watch) {
   return true;
 }
 
-// After a timeout, a few arrivals pass, so that the next pause finds the program somewhere else.
-uint32_t ArrivalsToPass(const PauseTask& task) {
-  const uint32_t timeouts = task.timeouts.get();
-  return Combine(TheLife().seed.get() + task.pause.site, timeouts) % (1U << 2 * (timeouts - 1));
+// Returns whether the arrival ended the watch's pause.
+bool Meet(Arrival& arrival, Watch& watch) {
+  const uint32_t waiting = watch.state.load();
+  if (!IsWaiting(waiting)) return false;
+  const Access paused = watch.access;
+  const control::Pause pause = watch.pause;
+  std::atomic_thread_fence(std::memory_order_acquire);
+  // If it is still the same pause, the other thread stood before its access while this one did.
+  if (watch.state.load() != waiting) return false;
+
+  if (pause.point == PausePoint::kAccess) return Collide(arrival, watch, waiting, paused, pause);
+  if (pause.partner != arrival.site.id) return false;
+  if (pause.point == PausePoint::kNextRelease) {
+    return Overlap(paused, arrival.access) && Claim(watch, waiting, nullptr);
+  }
+  // The other thread stands before a lock that would have ordered the two. This one is now past
+  // that lock, so it lets the other go and waits for it here.
+  Watch* own = TakeWatch(kAnyWatch);
+  if (own == nullptr) return false;
+  if (Claim(watch, waiting, nullptr)) {
+    PauseAtAccess(arrival, *own, Mirrored(pause), pause.first_micros);
+  } else {
+    Free(*own);
+  }
+  return true;
+}
+
+// Another pause may have held the first site's thread back, so that its partner now comes first.
+void WaitForFirstSite(Arrival& arrival) {
+  for (PauseTask& task : Tasks()) {
+    if (task.pause.partner != arrival.site.id || task.begun.get() || task.done.get() ||
+        task.pause.point != PausePoint::kAccess ||
+        task.pause.first_micros >= task.pause.max_micros) {
+      continue;
+    }
+    const int64_t micros = AffordablePause(task);
+    Watch* watch = micros == 0 ? nullptr : TakeWatch(kAnyWatch);
+    if (watch == nullptr) return;
+    task.begun.set(true);
+    if (PauseAtAccess(arrival, *watch, Mirrored(task.pause), micros)) task.done.set(true);
+    return;
+  }
+}
+
+// A pause away from the access proves nothing itself, so it counts as a try however it ends.
+uint32_t PauseAtHook(Visit& visit, PauseTask& task, const Access& access) {
+  const int64_t micros = AffordablePause(task);
+  Watch* watch = micros == 0 ? nullptr : TakeWatch(TheProcess().plan().concurrent_pauses);
+  if (watch == nullptr) return 0;
+  watch->access = access;
+  watch->pause = task.pause;
+  Wait(visit, *watch, micros);
+  Free(*watch);
+  return CountTry(task, micros);
 }
 
 }  // namespace
@@ -211,9 +184,10 @@ void TakePauses(const control::Plan& plan) {
     task.pause = plan.pauses[i];
     task.next_arrival.set(task.pause.skip);
     task.lock_arrivals.set(0);
-    task.timeouts.set(0);
+    task.tries.set(0);
+    task.begun.set(false);
     task.done.set(false);
-    before_locks |= task.pause.lock_offset != 0;
+    before_locks |= task.pause.point == PausePoint::kLock;
   }
   steering.before_locks.set(before_locks);
   steering.task_count.set(count);
@@ -225,55 +199,55 @@ bool NeedsEveryHit(uint64_t site) {
     return true;
   }
   return std::ranges::any_of(TheLife().steering.watches, [&](const Watch& watch) {
-    return StageOf(watch.state.load()) == Watch::kWaiting && watch.pause.partner == site;
+    return IsWaiting(watch.state.load()) && watch.pause.partner == site;
   });
 }
 
 void Steer(Arrival& arrival, uint32_t earlier_arrivals) {
   Steering& steering = TheLife().steering;
+  PauseTask* task = PendingTaskAt(arrival.site.id);
+  if (task != nullptr && !task->begun.get()) task->begun.set(true);
   if (steering.paused_threads.load() != 0) {
     for (Watch& watch : steering.watches) {
       if (Meet(arrival, watch)) return;
     }
   }
-  PauseTask* task = PendingTaskAt(arrival.site.id);
-  if (task == nullptr || task->pause.lock_offset != 0 ||
+  if (earlier_arrivals == 0) WaitForFirstSite(arrival);
+  if (task == nullptr || task->pause.point == PausePoint::kLock ||
       earlier_arrivals < task->next_arrival.get()) {
     return;
   }
+  if (task->pause.point == PausePoint::kNextRelease) {
+    arrival.visit.thread().delayed = {task, arrival.access.address, arrival.access.size};
+    return;
+  }
   const int64_t micros = AffordablePause(*task);
-  Watch* watch = micros == 0 ? nullptr : TakeWatch();
+  Watch* watch = micros == 0 ? nullptr : TakeWatch(TheProcess().plan().concurrent_pauses);
   if (watch == nullptr) return;
   if (PauseAtAccess(arrival, *watch, task->pause, micros)) return task->done.set(true);
-  CountTimeout(*task, micros);
-  if (!task->done.get()) task->next_arrival.set(earlier_arrivals + 1 + ArrivalsToPass(*task));
+  task->next_arrival.set(earlier_arrivals + 1 + CountTry(*task, micros));
 }
 
 void PauseBeforeLock(Visit& visit, control::Frame call) {
   if (IsSingleThreaded()) return;
   const uint64_t module = TheProcess().names[control::ModuleOf(call)].id;
   for (PauseTask& task : Tasks()) {
-    if (task.done.get() || task.pause.lock_module != module ||
-        task.pause.lock_offset - control::OffsetOf(call) > kLockCallBytes ||
-        task.lock_arrivals.Add(1) <= task.next_arrival.get()) {
-      continue;
+    if (task.pause.point == PausePoint::kLock && !task.done.get() &&
+        task.pause.lock_module == module &&
+        task.pause.lock_offset - control::OffsetOf(call) <= kLockCallBytes &&
+        task.lock_arrivals.Add(1) > task.next_arrival.get()) {
+      const uint32_t to_pass = PauseAtHook(visit, task, {});
+      return task.next_arrival.set(task.lock_arrivals.get() + to_pass);
     }
-    const int64_t micros = AffordablePause(task);
-    Watch* watch = micros == 0 ? nullptr : TakeWatch();
-    if (watch == nullptr) return;
-    watch->pause = task.pause;
-    watch->before_lock = true;
-    const bool met = Wait(visit, *watch, micros);
-    Free(*watch);
-    // The partner may have been at other bytes, so this counts as a try either way.
-    if (!met) {
-      CountTimeout(task, micros);
-    } else if (task.timeouts.Add(1) >= kTimeouts) {
-      task.done.set(true);
-    }
-    if (!task.done.get()) task.next_arrival.set(task.lock_arrivals.get() + ArrivalsToPass(task));
-    return;
   }
+}
+
+void PauseBeforeRelease(Visit& visit) {
+  const DelayedPause delayed = visit.thread().delayed;
+  visit.thread().delayed.task = nullptr;
+  // A new trial may have put another task in its place.
+  if (delayed.task->done.get() || delayed.task->pause.point != PausePoint::kNextRelease) return;
+  PauseAtHook(visit, *delayed.task, {delayed.address, delayed.size, {}});
 }
 
 }  // namespace racehive::runtime

@@ -22,4 +22,7 @@ void Steer(Arrival& arrival, uint32_t earlier_arrivals);
 
 void PauseBeforeLock(Visit& visit, control::Frame call);
 
+// For a thread that has a delayed pause.
+void PauseBeforeRelease(Visit& visit);
+
 }  // namespace racehive::runtime

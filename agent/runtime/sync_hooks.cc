@@ -26,11 +26,18 @@ void AcquireFence(Thread& thread) {
   }
 }
 
+bool Releases(Sync event) {
+  using enum Sync;
+  return event == kUnlock || event == kRelease || event == kAtomicRelease || event == kSend ||
+         (event >= kFree && event <= kFenceRelease) || event == kIntoUnknown;
+}
+
 void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t size,
            uintptr_t return_address) {
   Thread& thread = visit.thread();
   Tracking& tracking = TheLife().tracking;
   const auto address = reinterpret_cast<uintptr_t>(object);
+  if (thread.delayed.task != nullptr && Releases(event)) PauseBeforeRelease(visit);
   switch (event) {
     case Sync::kBeforeLock:
       return PauseBeforeLock(visit, FrameOf(return_address));

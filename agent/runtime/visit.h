@@ -51,7 +51,10 @@ class Visit {
   // For work that is much dearer than is usual for the kind.
   void MarkRare() { kind_ = kRare; }
   // For a pause, which has an allowance of its own.
-  void RestartClock() { start_ = control::Ticks(); }
+  void RestartClock() {
+    start_ = control::Ticks();
+    MarkRare();
+  }
   // For what the program has paid outside the runtime.
   void AddTicks(int64_t ticks) { thread_->unpaid_ticks += ticks; }
 

@@ -108,13 +108,15 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
       *pause.mutable_before_lock() = pair.first_lock();
       pause.clear_skip();
     }
-    discoveries.push_back({&candidate, std::move(pause), weight * promise * Fade(pair.steered())});
+    if (pair.suspected() > 0 && pair.steered() % 3 == 1) pause.set_before_release(true);
+    discoveries.push_back({&candidate, std::move(pause), weight * promise * Fade(pair.steered()),
+                           pair.steered() > 0 || promise < kPromising});
   }
   // On another schedule, a site may meet a partner that it has never met on the usual one.
   for (const SiteTally& site : tally.sites()) {
     if (site.trials() == 0 || directed.contains(site.site())) continue;
     discoveries.push_back({&candidate, BlindPause(site.site(), 0, site.steered_trials()),
-                           weight * 0.25F * Fade(site.steered_trials())});
+                           weight * 0.25F * Fade(site.steered_trials()), true});
   }
 }
 

@@ -16,6 +16,8 @@ struct Experiment {
   Pause pause;
   // What it is expected to teach. From `kPromising` up, there is a reason to expect a race.
   float value = 0;
+  // It has failed before or is a long shot, so it may be left out to give others a clear run.
+  bool optional = false;
 };
 
 inline constexpr float kPromising = 1;

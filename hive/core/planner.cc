@@ -47,7 +47,7 @@ class AssignmentBuilder {
     assignment_.set_seed(request.seed);
     // One at a time keeps pauses from cancelling out. Several reach races that need two threads
     // held, and sites that are only passed while another pause is on.
-    assignment_.set_concurrent_pauses(Mix(request.seed) % 4 == 0 ? 3 : 1);
+    assignment_.set_concurrent_pauses(Mix(request.seed) % 3 == 0 ? 3 : 1);
   }
 
   bool full() const { return assignment_.tasks_size() >= request_.max_tasks; }
@@ -73,6 +73,10 @@ class AssignmentBuilder {
     absl::flat_hash_set<uint64_t> paused;
     for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
       const Experiment& experiment = experiments[(start + i) % shared];
+      // Long shots would upset the timing that directed pauses rely on.
+      if (Promising(experiments) && experiment.value < kPromising && request_.seed % 4 != 0)
+        continue;
+      if (experiment.optional && !paused.empty() && Combine(request_.seed, i) % 3 == 0) continue;
       if (!paused.insert(experiment.pause.site()).second) continue;
       Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
       pause.set_first_micros(std::min(pause.first_micros(), limit));

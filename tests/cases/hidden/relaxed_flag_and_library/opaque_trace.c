@@ -1,0 +1,3 @@
+_Thread_local const char *last_event;
+
+void trace(const char *event) { last_event = event; }
