@@ -62,3 +62,8 @@ genrule(
     """.format(bin = ENV_PREFIX + "/bin"),
     visibility = ["//visibility:public"],
 )
+
+exports_files(
+    ["racehive_runtime.lds"],
+    visibility = ["//tools/stage:__pkg__"],
+)

@@ -24,6 +24,7 @@ staged_tree(
     } | {"lib/racehive/compilers/" + name: "../racehive-cc" for name in COMPILER_NAMES},
     parts = [
         "//cli/analyze:racehive-analyze",
+        "//agent/runtime:racehive_runtime.lds",
         "//agent/runtime:racehive_runtime.o",
         "//cli/build:racehive-build",
         "//cli/agent:racehive-agent",

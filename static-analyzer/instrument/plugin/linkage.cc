@@ -7,6 +7,7 @@
 #include "llvm/IR/Constants.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
+#include "static-analyzer/instrument/plugin/markers.h"
 
 namespace racehive::plugin {
 namespace {
@@ -20,6 +21,24 @@ constexpr llvm::StringLiteral kSeparateSuffix = ".racehive";
 // With the build id, because the facts that another analysis gave a unit may no longer hold.
 std::string UnitSymbol(uint64_t unit, const Knowledge& knowledge) {
   return llvm::formatv("__racehive_unit_{0:x-16}", unit ^ knowledge.build_id());
+}
+
+// Stands for the unit that defines `main`, of which the analysis may have seen several.
+constexpr uint64_t kMainUnit = 1;
+
+// Exported, since a caller may be in another module. Where a version script hides it, that caller's
+// reference is null, which is safe.
+void DefineUnitSymbol(llvm::Module& module, const std::string& name) {
+  llvm::Constant* zero = llvm::ConstantInt::get(llvm::Type::getInt8Ty(module.getContext()), 0);
+  llvm::appendToUsed(module, {new GlobalVariable(module, zero->getType(), /*isConstant=*/true,
+                                                 GlobalValue::WeakAnyLinkage, zero, name)});
+}
+
+// Such a function has no hooks at its entry, because its callers are taken to have their own. Each
+// unit vouches for those that it calls, so that holds if it holds for `main`.
+bool ReliesOnItsCallers(const llvm::Function& function) {
+  return HasNoUnknownCaller(function) && function.hasExternalLinkage() &&
+         function.hasDefaultVisibility();
 }
 
 // Only the runtime reads these sections, so they must outlive --gc-sections.
@@ -49,14 +68,13 @@ void LinkUnits(llvm::Module& module, const Knowledge& knowledge) {
   if (knowledge.build_id() != 0) EmitBuildId(module, knowledge.build_id());
   if (!knowledge.analysed()) return;
 
-  // Exported, since a caller may be in another module. Where a version script hides it, that
-  // caller's reference is null, which is safe.
-  llvm::Type* byte = llvm::Type::getInt8Ty(module.getContext());
-  llvm::appendToUsed(
-      module, {new GlobalVariable(module, byte, /*isConstant=*/true, GlobalValue::WeakAnyLinkage,
-                                  llvm::Constant::getNullValue(byte),
-                                  UnitSymbol(knowledge.unit(), knowledge))});
+  DefineUnitSymbol(module, UnitSymbol(knowledge.unit(), knowledge));
   std::set<uint64_t> units;
+  if (const llvm::Function* main = module.getFunction("main"); main && !main->isDeclaration()) {
+    DefineUnitSymbol(module, UnitSymbol(kMainUnit, knowledge));
+  } else if (llvm::any_of(module, ReliesOnItsCallers)) {
+    units.insert(kMainUnit);
+  }
   for (const llvm::Function& function : module) {
     if (!function.isIntrinsic() && !function.use_empty() && !IsBoundToThisUnit(function)) {
       units.insert(knowledge.DefiningUnit(function));
@@ -65,6 +83,7 @@ void LinkUnits(llvm::Module& module, const Knowledge& knowledge) {
   units.erase(0);
   units.erase(knowledge.unit());
   if (units.empty()) return;
+  llvm::Type* byte = llvm::Type::getInt8Ty(module.getContext());
   llvm::SmallVector<llvm::Constant*> references;
   for (const uint64_t unit : units) {
     references.push_back(new GlobalVariable(module, byte, /*isConstant=*/true,

@@ -278,3 +278,60 @@ class HookTest(PluginTest):
             std::mutex m;
             int main() { WATCH(m); __racehive_tracking = 1; m.lock(); }"""
         self.assertIn("locked m+0 0", self.events(source, "-O0", "plain.o"))
+
+
+class LinkTest(PluginTest):
+    """Calls into another analysed unit have no hooks, so the link must show that it has its own."""
+
+    def setUp(self):
+        super().setUp()
+        self.write("callee.cc", "int total; void Add() { ++total; }")
+        self.write(
+            "main.cc",
+            """
+            #include "recorder.h"
+            void Add();
+            int main() { __racehive_tracking = 1; Add(); return has_unhooked_code(); }""",
+        )
+        self.environment["RACEHIVE_CANDIDATES"] = str(self.folder / "list")
+        self.execute(
+            "racehive", "analyze", "-o", "list", "main.cc", "callee.cc", "--", "-O2", f"-I{DATA}"
+        )
+
+    def has_unhooked_code(self, *inputs):
+        self.compile("-O2", "main.cc", *inputs, RECORDER, "-Wl,--gc-sections,-rpath,$ORIGIN")
+        return self.execute("./a.out", status=None).returncode == 1
+
+    def test_a_callee_with_hooks_is_known(self):
+        self.assertFalse(self.has_unhooked_code("callee.cc"))
+        # The one passage is that of the call to the recorder.
+        self.assertEqual(self.execute("./a.out").stdout.split(), ["into-unknown", "from-unknown"])
+        self.assertFalse(self.has_unhooked_code("callee.cc", "-flto=thin", *LLD))
+
+    def test_a_callee_in_a_shared_library_is_known(self):
+        self.compile(
+            "-O2", "-fPIC", "-shared", "-Wl,-z,defs", "callee.cc", RECORDER, "-o", "lib.so"
+        )
+        self.assertFalse(self.has_unhooked_code("./lib.so"))
+
+    def test_a_callee_that_another_compiler_built_is_noticed(self):
+        self.execute(*CLANG, "-c", "callee.cc")
+        self.assertTrue(self.has_unhooked_code("callee.o"))
+
+    def test_a_caller_that_another_compiler_built_is_noticed(self):
+        self.execute(*CLANG, "-c", "main.cc")
+        self.compile("-O2", "main.o", "callee.cc", RECORDER)
+        self.execute("./a.out", status=1)
+
+    def test_a_function_that_changed_is_named_and_noticed(self):
+        self.write("callee.cc", "int total, more; void Add() { total += more; }")
+        warning = self.compile("-O2", "-Werror", "-c", "callee.cc").stderr
+        self.assertIn("no probes in 'Add()'", warning)
+        self.assertTrue(self.has_unhooked_code("callee.o"))
+
+    def test_the_flags_fill_whole_pages_under_link_time_optimisation(self):
+        self.write("unit.c", "int x; int main() { return ++x; }")
+        self.execute("racehive-cc", "-flto", "unit.c", RACEHIVE_CANDIDATES="all")
+        sections = self.execute("size", "-A", "a.out").stdout
+        size, address = re.search(r"racehive_flags +(\d+) +(\d+)", sections).groups()
+        self.assertEqual((int(size), int(address) % 4096), (4096, 0))

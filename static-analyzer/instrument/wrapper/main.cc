@@ -54,9 +54,12 @@ void AddLinkFlags(const CompileCommand& command, Words& clang) {
   // libtool links with -nostdlib and names the C library itself, ahead of the runtime.
   const bool names_libc = std::ranges::count(clang, "-lc") > 0;
   clang.insert(clang.end(), {layout::Runtime(), "-Wl,--build-id,--eh-frame-hdr"});
+  // A library that is loaded later checks these to see that the program has hooks.
+  clang.emplace_back("-Wl,--export-dynamic-symbol=__racehive_unit_*");
   if (names_libc) clang.emplace_back("-lc");
   if (command.link_time_optimization) {
-    clang.insert(clang.end(), {"-fuse-ld=lld", "--ld-path=" + layout::Lld().native()});
+    clang.insert(clang.end(), {"-fuse-ld=lld", "--ld-path=" + layout::Lld().native(), "-T",
+                               layout::Runtime().replace_extension(".lds")});
   }
 }
 
