@@ -71,3 +71,22 @@ python_test(
     ],
     tags = ["manual"],
 )
+
+python_test(
+    name = "generated_test",
+    size = "large",
+    data = ["program_generator.py"],
+    shard_count = 2,
+)
+
+python_test(
+    name = "run_test",
+    size = "large",
+    data = glob(["cases/**"]),
+)
+
+python_test(
+    name = "runtime_test",
+    size = "large",
+    data = glob(["testdata/runtime/*"]),
+)

@@ -314,7 +314,7 @@ absl::Status CheckObservation(const Candidate& candidate, const Observation& see
 }  // namespace
 
 absl::Status CheckEvidence(const BuildIndex& build, const Evidence& evidence) {
-  if (evidence.executions() > (evidence.exit() == EXIT_UNOBSERVED ? kMostExecutions : 1)) {
+  if (evidence.executions() > kMostExecutions) {
     return absl::InvalidArgumentError("the report counts too many executions");
   }
   absl::flat_hash_set<uint64_t> observed;
@@ -338,7 +338,7 @@ void AddEvidence(const BuildIndex& build, const Evidence& evidence, const Origin
   ExecutionTally executions;
   executions.set_executions(evidence.executions());
   if (evidence.exit() != EXIT_UNOBSERVED) {
-    executions.set_failed(evidence.exit() == EXIT_CLEAN ? 0 : evidence.executions());
+    executions.set_failed(evidence.exit() == EXIT_CLEAN ? 0 : std::min(evidence.executions(), 1U));
     if (!evidence.steered()) *executions.mutable_unsteered() = OneExit(evidence.exit());
   }
   executions.set_cpu_micros(evidence.cpu_micros());

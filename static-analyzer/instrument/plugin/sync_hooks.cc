@@ -117,7 +117,7 @@ void LoseHookAfter(llvm::CallBase& call) {
 }
 
 void HookCall(llvm::CallBase& call, const Knowledge& knowledge) {
-  if (HasTag(call, Tag::kHooked) || MarkerOf(call)) return;
+  if (HasTag(call, Tag::kHooked) || HasTag(call, Tag::kTwinCall) || MarkerOf(call)) return;
   const llvm::Function* callee = DirectCallee(call);
   if (callee != nullptr && callee->isIntrinsic()) return HookIntrinsic(call);
   if (call.hasFnAttr(llvm::Attribute::ReturnsTwice)) return HookUnknownCall(call);

@@ -1,0 +1,8 @@
+#include <signal.h>
+
+#include "race.h"
+
+int main(void) {
+  race();
+  raise(SIGKILL);
+}

@@ -1,0 +1,3 @@
+#include "race.h"
+
+void run(void) { race(); }
