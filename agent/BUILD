@@ -186,3 +186,13 @@ cc_test(
         "@env//:gtest",
     ],
 )
+
+cc_test(
+    name = "pacer_test",
+    size = "small",
+    srcs = ["pacer_test.cc"],
+    deps = [
+        ":pacer",
+        "@env//:gtest",
+    ],
+)

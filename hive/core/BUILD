@@ -97,3 +97,17 @@ cc_library(
         "//proto:task",
     ],
 )
+
+cc_test(
+    name = "rules_test",
+    size = "small",
+    srcs = [
+        "evidence_fixture.h",
+        "planner_test.cc",
+        "verdict_test.cc",
+    ],
+    deps = [
+        ":planner",
+        "@env//:gtest",
+    ],
+)

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
 #include "base/fingerprint.h"
 #include "hive/core/verdict.h"
 
@@ -15,7 +16,7 @@ namespace {
 // Covers the start of a thread, or its wait for a busy core.
 constexpr uint64_t kSlackMicros = 3'000;
 constexpr uint64_t kLongestMicros = 10'000'000;
-constexpr uint64_t kAttemptsPerOrder = 2;
+constexpr uint64_t kAttemptsPerOrder = 3;
 constexpr uint64_t kConfirmations = 4;
 
 const PairTally& FindPair(const CandidateTally& tally, uint64_t first, uint64_t second) {
@@ -120,20 +121,38 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
   }
 }
 
-void AddHarmTrials(const Candidate& candidate, const CandidateTally& tally, const RaceTally& race,
-                   Experiments& experiments) {
+// How likely it is to hurt when this site goes first. Null pointers crash at once; freed memory
+// often still works.
+float Menace(const Site& site) {
+  if (site.kind() == FREE) return 2;
+  const bool stores_null = site.kind() == WRITE && (absl::StrContains(site.text(), "= NULL") ||
+                                                    absl::StrContains(site.text(), "= nullptr"));
+  return stores_null ? 8 : 1;
+}
+
+uint64_t Attempts(const CandidateTally& tally, uint64_t paused, uint64_t partner, Order order) {
+  const PairTally& pair = FindPair(tally, paused, partner);
+  return order == ORDER_PAUSED_FIRST ? pair.paused_first_attempts() : pair.arriver_first_attempts();
+}
+
+void AddConfirmations(const Candidate& candidate, const CandidateTally& tally,
+                      const RaceTally& race, std::vector<Experiment>& confirmations) {
   for (const OrderTally& order : race.orders()) {
-    if (Failures(order.forced()) == 0) continue;
-    const Pause pause = RepeatOrder(tally, race, order);
-    const PairTally& pair = FindPair(tally, pause.site(), pause.partner());
-    const uint64_t attempts = pause.order() == ORDER_PAUSED_FIRST ? pair.paused_first_attempts()
-                                                                  : pair.arriver_first_attempts();
-    const bool cleared = order.last().observed() >= Failures(order.last()) + 2;
-    if (attempts > kConfirmations || cleared) continue;
-    const float value = static_cast<float>(1 + 4 * Failures(order.last())) /
-                        static_cast<float>(1 + order.last().observed() - Failures(order.last()));
-    experiments.confirmations.push_back({&candidate, pause, value});
+    const uint64_t failures = Failures(order.last());
+    const uint64_t survivals = order.last().observed() - failures;
+    Pause pause = RepeatOrder(tally, race, order);
+    if (Failures(order.forced()) == 0 || survivals > failures ||
+        Attempts(tally, pause.site(), pause.partner(), pause.order()) > kConfirmations) {
+      continue;
+    }
+    // An order that was not the last before the failure is less likely its cause.
+    const float value = failures == 0 ? 0.5F : static_cast<float>(4 * failures) / static_cast<float>(1 + survivals);
+    confirmations.push_back({&candidate, std::move(pause), value * (1 + candidate.score())});
   }
+}
+
+void AddHarmTrials(const BuildIndex& build, const Candidate& candidate, const CandidateTally& tally,
+                   const RaceTally& race, std::vector<Experiment>& harm_trials) {
   // The site that came first is the one to pause, and the order not yet seen is the one to fear.
   const uint64_t first = race.examples(0).first().site();
   const uint64_t second = race.examples(0).second().site();
@@ -143,13 +162,11 @@ void AddHarmTrials(const Candidate& candidate, const CandidateTally& tally, cons
       {second, first, ORDER_PAUSED_FIRST, 3},
       {second, first, ORDER_ARRIVER_FIRST, 2.5F}};
   for (const auto& [paused, partner, order, promise] : ways) {
-    const PairTally& pair = FindPair(tally, paused, partner);
-    const uint64_t attempts =
-        order == ORDER_PAUSED_FIRST ? pair.paused_first_attempts() : pair.arriver_first_attempts();
+    const uint64_t attempts = Attempts(tally, paused, partner, order);
+    const float menace = Menace(*build.FindSite(order == ORDER_PAUSED_FIRST ? paused : partner));
     if (attempts < kAttemptsPerOrder) {
-      experiments.harm_trials.push_back({&candidate,
-                                         ForcingPause(tally, paused, partner, order, attempts),
-                                         promise * Fade(attempts)});
+      harm_trials.push_back({&candidate, ForcingPause(tally, paused, partner, order, attempts),
+                             promise * menace * (1 + candidate.score()) * Fade(attempts)});
     }
     if (first == second) break;
   }
@@ -162,7 +179,9 @@ void AddExperiments(const BuildIndex& build, const Candidate& candidate,
                     Experiments& experiments) {
   AddDiscoveries(build, candidate, tally, experiments.discoveries);
   for (const RaceTally& race : tally.races()) {
-    if (JudgeHarm(race, executions) == NO_HARM) AddHarmTrials(candidate, tally, race, experiments);
+    if (JudgeHarm(race, executions) != NO_HARM) continue;
+    AddConfirmations(candidate, tally, race, experiments.confirmations);
+    AddHarmTrials(build, candidate, tally, race, experiments.harm_trials);
   }
 }
 

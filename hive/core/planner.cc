@@ -17,6 +17,9 @@ constexpr uint32_t kFullMicros = 200'000;
 // Agents who ask at once share this many assignments' worth of the best experiments.
 constexpr size_t kTurnsOfExperiments = 8;
 
+// An experiment is a long shot beside one that is worth this many times more.
+constexpr float kLongShot = 6;
+
 // How often a candidate appears in the rota.
 int Turns(const Candidate& candidate, Verdict verdict) {
   const int for_rank = candidate.score() >= 0.5 ? 2 : 1;
@@ -73,9 +76,8 @@ class AssignmentBuilder {
     absl::flat_hash_set<uint64_t> paused;
     for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
       const Experiment& experiment = experiments[(start + i) % shared];
-      // Long shots would upset the timing that directed pauses rely on.
-      if (Promising(experiments) && experiment.value < kPromising && request_.seed % 4 != 0)
-        continue;
+      // Long shots would upset the timing that better pauses rely on.
+      if (experiment.value < experiments.front().value / kLongShot && request_.seed % 4 != 0) continue;
       if (experiment.optional && !paused.empty() && Combine(request_.seed, i) % 3 == 0) continue;
       if (!paused.insert(experiment.pause.site()).second) continue;
       Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
@@ -143,7 +145,7 @@ Assignment Planner::Plan(const PlanRequest& request) const {
     const Experiments& all = agenda_->full;
     const uint64_t step = agenda_->executions + request.turn;
     const bool discover = Promising(all.discoveries) ? step % 2 == 0 : step % 4 == 2;
-    if (!all.confirmations.empty() && !(Promising(all.discoveries) && step % 3 == 2)) {
+    if (Promising(all.confirmations) || (!all.confirmations.empty() && step % 4 == 3)) {
       builder.Steer(all.confirmations, std::min<size_t>(most, 1));
     } else if (all.harm_trials.empty() || (discover && !all.discoveries.empty())) {
       builder.Steer(all.discoveries, most);

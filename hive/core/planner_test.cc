@@ -1,0 +1,98 @@
+#include "hive/core/planner.h"
+
+#include <set>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "hive/core/evidence_fixture.h"
+
+namespace racehive::fixture {
+namespace {
+
+std::vector<Pause> PausesFor(const Hive& hive, Steering steering, uint64_t turn = 0) {
+  const Assignment assignment = Planner(hive.build, hive.tally, kCrowdRules)
+                                    .Plan({.steering = steering, .seed = 1, .turn = turn});
+  std::vector<Pause> pauses;
+  for (const Task& task : assignment.tasks()) {
+    pauses.insert(pauses.end(), task.pauses().begin(), task.pauses().end());
+  }
+  return pauses;
+}
+
+Evidence Ordered(uint32_t gap_micros) {
+  Evidence evidence = Reached();
+  PairObservation& pair = AddPair(evidence);
+  pair.set_ordered(1);
+  pair.set_gap_micros(gap_micros);
+  return evidence;
+}
+
+TEST(Planner, PausesTheSiteThatCameFirstForLongerThanTheGap) {
+  Hive hive;
+  EXPECT_TRUE(PausesFor(hive, STEERING_FULL).empty());
+  hive.Add(Ordered(50'000));
+  const Pause pause = PausesFor(hive, STEERING_FULL).at(0);
+  EXPECT_EQ(pause.site(), kWrite);
+  EXPECT_EQ(pause.partner(), kRead);
+  EXPECT_GT(pause.first_micros(), 50'000U);
+  EXPECT_EQ(PausesFor(hive, STEERING_GENTLE).at(0).max_micros(), 20'000U);
+  EXPECT_TRUE(PausesFor(hive, STEERING_OFF).empty());
+}
+
+TEST(Planner, LengthensPausesAndTriesBeforeTheLock) {
+  Hive hive;
+  Evidence evidence = Ordered(10);
+  evidence.mutable_observations(0)->mutable_pairs(0)->mutable_first_lock()->set_offset(64);
+  hive.Add(evidence);
+  const Pause first = PausesFor(hive, STEERING_FULL).at(0);
+  EXPECT_FALSE(first.has_before_lock());
+  AddTimeout(evidence);
+  hive.Add(evidence, 3);
+  for (const Pause& later : PausesFor(hive, STEERING_FULL)) {
+    if (later.site() != kWrite) continue;
+    EXPECT_EQ(later.before_lock().offset(), 64U);
+    EXPECT_GT(later.first_micros(), first.first_micros());
+    return;
+  }
+  FAIL() << "the pair is no longer steered";
+}
+
+TEST(Planner, ACrashAfterSteeringStopsGentleTesters) {
+  Hive hive;
+  Evidence evidence = Ordered(10);
+  AddTimeout(evidence);
+  evidence.set_exit(EXIT_CRASH);
+  hive.Add(evidence);
+  EXPECT_TRUE(PausesFor(hive, STEERING_GENTLE).empty());
+  EXPECT_FALSE(PausesFor(hive, STEERING_FULL).empty());
+}
+
+TEST(Planner, OnlyFullSteeringForcesOrdersAndItRepeatsACrash) {
+  Hive hive;
+  hive.Add(Reached());
+  hive.Add(Forced(EXIT_CRASH));
+  for (uint64_t turn = 0; turn < 4; ++turn) {
+    for (const Pause& pause : PausesFor(hive, STEERING_GENTLE, turn)) {
+      EXPECT_EQ(pause.order(), ORDER_NATURAL);
+    }
+    const std::vector<Pause> pauses = PausesFor(hive, STEERING_FULL, turn);
+    ASSERT_EQ(pauses.size(), 1U);
+    EXPECT_EQ(pauses[0].site(), kWrite);
+    EXPECT_EQ(pauses[0].order(), ORDER_ARRIVER_FIRST);
+  }
+}
+
+TEST(Planner, SharesALongListAmongAgents) {
+  const Hive hive(2000);
+  const Planner planner(hive.build, hive.tally, kCrowdRules);
+  std::set<uint64_t> planned;
+  for (uint64_t turn = 0; turn < 100; ++turn) {
+    const Assignment assignment = planner.Plan({.seed = turn, .max_tasks = 200, .turn = turn});
+    EXPECT_EQ(assignment.tasks_size(), 200);
+    for (const Task& task : assignment.tasks()) planned.insert(task.candidate());
+  }
+  EXPECT_EQ(planned.size(), 2000U);
+}
+
+}  // namespace
+}  // namespace racehive::fixture
