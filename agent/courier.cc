@@ -106,7 +106,7 @@ void Courier::Keep(std::vector<Evidence> reports) {
 }
 
 absl::Status Courier::Contact(std::set<uint64_t>& builds, bool upload_first) {
-  std::vector<Spool::Item> items = spool_.NextUpload();
+  std::vector<Spool::Item> items = spool_.NextUpload(kFirstUpload);
   if (items.empty() && builds.empty()) return absl::OkStatus();
   if (installation_.empty()) installation_ = state_.Update([](AgentState&) {}).installation();
   // A connection for each contact: a hive then holds few, however large its crowd.

@@ -24,6 +24,9 @@ class HiveClient;
 // signals, so that nothing else waits for the disk or the network. Thread-safe.
 class Courier {
  public:
+  // The reports in a contact's first upload. Few, so that a hive that is swamped refuses little.
+  static constexpr int kFirstUpload = 16;
+
   // It starts by sending what the spool in `folder` holds. `state` must outlive it.
   Courier(HiveAccess access, Steering steering, const std::filesystem::path& folder,
           StateFile& state);

@@ -186,13 +186,13 @@ absl::StatusOr<std::string> Spool::Load(Shelf shelf, const std::string& name) {
   return DecodeSpoolFile(contents);
 }
 
-std::vector<Spool::Item> Spool::NextUpload() {
+std::vector<Spool::Item> Spool::NextUpload(size_t most) {
   std::vector<Entry> entries = Scan(Shelf::kWaiting);
   std::ranges::stable_sort(entries, std::greater(), &Entry::precious);
   std::vector<Item> items;
   size_t bytes = 0;
   for (const Entry& entry : entries) {
-    if (items.size() == MAX_REPORTS_PER_UPLOAD) break;
+    if (items.size() == std::min<size_t>(most, MAX_REPORTS_PER_UPLOAD)) break;
     absl::StatusOr<std::string> evidence = Load(Shelf::kWaiting, entry.name);
     if (absl::IsDataLoss(evidence.status())) {
       Remove(Shelf::kWaiting, entry.name);

@@ -47,7 +47,7 @@ class Spool {
   void Add(Evidence evidence);
 
   // What to send next, proofs first: as much as one upload may hold.
-  std::vector<Item> NextUpload();
+  std::vector<Item> NextUpload(size_t most = SIZE_MAX);
 
   // Moves reports that the hive has answered from waiting to `shelf`.
   void Settle(const std::vector<Item>& items, Shelf shelf);

@@ -14,11 +14,12 @@ namespace {
 
 // The longest that a halt, or a crash on another machine, takes to stop a tester's steering.
 constexpr uint32_t kLeaseSeconds = 300;
+constexpr size_t kMaxProofBytes = 8 << 10;
 
-absl::Status CheckCount(size_t count, Limit limit, std::string_view what) {
-  if (count <= static_cast<size_t>(limit)) return absl::OkStatus();
+absl::Status CheckCount(size_t count, size_t limit, std::string_view what) {
+  if (count <= limit) return absl::OkStatus();
   return absl::InvalidArgumentError(
-      absl::StrCat(count, " ", what, " is over the limit of ", static_cast<int>(limit)));
+      absl::StrCat(count, " ", what, " is over the limit of ", limit));
 }
 
 }  // namespace
@@ -85,6 +86,12 @@ absl::Status Crowd::Inspect(const Tester& tester, std::string_view bytes, Eviden
   if (!evidence.ParseFromString(bytes)) return absl::InvalidArgumentError("the report is damaged");
   if (evidence.id().size() != kReportIdBytes) {
     return absl::InvalidArgumentError("a report's id has 16 bytes");
+  }
+  // Tallies keep proofs whole.
+  for (const Observation& seen : evidence.observations()) {
+    for (const RaceRecord& race : seen.races()) {
+      RH_RETURN_IF_ERROR(CheckCount(race.ByteSizeLong(), kMaxProofBytes, "bytes in a proof"));
+    }
   }
   RH_ASSIGN_OR_RETURN(const int64_t build, FindPublished(tester.project, evidence.build_id()));
   if (build == 0) {

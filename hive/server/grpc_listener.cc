@@ -57,7 +57,7 @@ absl::StatusOr<std::unique_ptr<GrpcListener>> GrpcListener::Start(
            {GRPC_ARG_MAX_CONNECTION_AGE_MS, 300'000},
            {GRPC_ARG_MAX_CONNECTION_AGE_GRACE_MS, 600'000},
            {GRPC_ARG_KEEPALIVE_TIME_MS, 30'000},
-           // Windows stay small until a thread is ready to read the message.
+           // Or one connection's window, and so its buffers, could grow to many megabytes.
            {GRPC_ARG_HTTP2_BDP_PROBE, 0},
        }) {
     builder.AddChannelArgument(name, value);

@@ -1,10 +1,12 @@
 #include "hive/store/database.h"
 
 #include <iterator>
+#include <map>
 #include <string_view>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "hive/store/migrations.h"
@@ -23,6 +25,17 @@ const std::string_view* const kMigrations[] = {
 constexpr int kMaxConnections = 16;
 constexpr absl::Duration kMaxWaitForConnection = absl::Seconds(5);
 constexpr int kAttempts = 3;
+
+// Those that `url` does not set. Without them, a server that vanishes in a failover would hold its
+// connections for a quarter of an hour or more.
+std::map<std::string, std::string> Timeouts(std::string_view url) {
+  std::map<std::string, std::string> timeouts = {{"connect_timeout", "10"},
+                                                 {"keepalives_idle", "10"},
+                                                 {"keepalives_interval", "5"},
+                                                 {"tcp_user_timeout", "30000"}};
+  std::erase_if(timeouts, [&](const auto& entry) { return absl::StrContains(url, entry.first); });
+  return timeouts;
+}
 
 absl::Status Migrate(Transaction& tx) {
   Run(tx, kSchemaSql, "lock");
@@ -98,7 +111,7 @@ absl::Status Database::Transact(Work work) {
     bool committing = false;
     try {
       if (connection == nullptr || !connection->is_open()) {
-        connection = std::make_unique<pqxx::connection>(url_);
+        connection = std::make_unique<pqxx::connection>(url_, Timeouts(url_));
         pqxx::nontransaction setup(*connection);
         Run(setup, kSchemaSql, "session");
       }

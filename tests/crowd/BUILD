@@ -32,6 +32,7 @@ cc_binary(
         ":synthetic",
         "//agent:backoff",
         "//agent:client",
+        "//agent:courier",
         "//agent:spool",
         "//agent:state",
         "//cli:command",
@@ -60,4 +61,10 @@ cc_test(
 python_test(
     name = "operations_test",
     data = [":simulator"],
+)
+
+python_test(
+    name = "agent_test",
+    size = "large",
+    data = ["testdata/visitor.c"],
 )

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -138,6 +139,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=15, help="of each steady measurement")
     parser.add_argument("--storm", type=int, default=10_000_000, help="reports; 0 for no storm")
     options = parser.parse_args()
+    # So that the database is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     sys.stdout.reconfigure(line_buffering=True)
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

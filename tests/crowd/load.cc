@@ -13,6 +13,7 @@
 #include "absl/time/clock.h"
 #include "agent/backoff.h"
 #include "agent/client.h"
+#include "agent/courier.h"
 #include "agent/identifiers.h"
 #include "agent/spool.h"
 #include "grpcpp/alarm.h"
@@ -72,9 +73,10 @@ struct StormAgent {
   grpc::Status status;
 
   void StartUpload(const HiveAccess& hive, Reports& reports, grpc::CompletionQueue& queue) {
+    const int most = stub == nullptr ? Courier::kFirstUpload : int{MAX_REPORTS_PER_UPLOAD};
     if (stub == nullptr) stub = NewHiveStub(hive);
     PrepareCall(hive, HiveClient::kTimeout, context.emplace());
-    in_flight = std::min<int>(spooled, MAX_REPORTS_PER_UPLOAD);
+    in_flight = std::min(spooled, most);
     call = stub->AsyncUpload(&*context, reports.Next(installation, in_flight), &queue);
     call->Finish(&response, &status, this);
   }

@@ -209,6 +209,10 @@ TEST_F(ServerTest, RefusesWhatIsPastItsStatedLimits) {
   UploadRequest large = Uploading({});
   large.add_reports(std::string(size_t{2} * MAX_PAYLOAD_BYTES, 'x'));
   EXPECT_EQ(Upload(large).status().code(), Code::kResourceExhausted);
+  Evidence deep = Finds(1, Finding::kRace);
+  AccessRecord& access = *deep.mutable_observations(0)->mutable_races(0)->mutable_first();
+  for (int i = 0; i < 1000; ++i) access.add_stack()->set_module(1);
+  EXPECT_THAT(Upload(Uploading({deep})).value().refusals().at(0).reason(), HasSubstr("in a proof"));
   FetchTasksRequest fetch = Fetching();
   fetch.mutable_builds()->resize(MAX_BUILDS_PER_FETCH + 1, kBuild);
   EXPECT_THAT(As(TESTER).Call(&Hive::Stub::FetchTasks, fetch).status().message(),
