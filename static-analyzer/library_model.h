@@ -88,6 +88,8 @@ struct MemoryEffect {
   Extent extent = Extent::kConstant;
   uint64_t bytes = 0;
   Operand length;
+  // Stands for `length` if it is not zero.
+  uint64_t limit = 0;
   bool after_call = false;
 };
 
@@ -101,6 +103,7 @@ enum class FlowRole : uint8_t {
   kCalls,    // Calls `first` before it returns, with pointers into any of its other arguments.
   kAtExit,   // Calls `first` with `second` when the process or the thread ends.
   kStarts,   // Calls `first` with `second` on some other thread, any number of times.
+  kHandlesSignal,  // The same, but it may also interrupt any thread.
 };
 
 struct FlowEffect {

@@ -44,7 +44,8 @@ constexpr Keyword<FlowRole> kUnaryFlows[] = {{"returns", FlowRole::kReturns},
 constexpr Keyword<FlowRole> kBinaryFlows[] = {{"copies", FlowRole::kCopies},
                                               {"stores", FlowRole::kStores}};
 constexpr Keyword<FlowRole> kCallbackFlows[] = {{"at_exit", FlowRole::kAtExit},
-                                                {"starts_thread", FlowRole::kStarts}};
+                                                {"starts_thread", FlowRole::kStarts},
+                                                {"handles_signal", FlowRole::kHandlesSignal}};
 constexpr Keyword<TypeRole> kTypeRoles[] = {{"not_thread_safe", TypeRole::kContainer},
                                             {"thread_safe", TypeRole::kThreadSafe},
                                             {"internal", TypeRole::kInternal},
@@ -102,6 +103,11 @@ class EntryParser {
     if (operands_.empty() || operands_.front() != word) return false;
     operands_.erase(operands_.begin());
     return true;
+  }
+
+  bool TakeNumber(uint64_t& number) {
+    return !operands_.empty() && !operands_.front().getAsInteger(10, number) &&
+           Take(operands_.front());
   }
 
   Operand TakeOptionalOperand() {
@@ -233,14 +239,13 @@ class EntryParser {
     } else if (Take("result+1")) {
       effect.extent = Extent::kResult;
       effect.bytes = 1;
-    } else if (!operands_.empty() && !operands_.front().getAsInteger(10, effect.bytes)) {
-      operands_.erase(operands_.begin());
-    } else {
+    } else if (!TakeNumber(effect.bytes)) {
       effect.extent = Extent::kValue;
       effect.length = TakeDirectOperand();
     }
     if (effect.extent == Extent::kString || effect.extent == Extent::kResult) {
       effect.length = TakeOptionalOperand();
+      TakeNumber(effect.limit);
     }
     effect.after_call |= Take("after") || effect.extent == Extent::kResult ||
                          effect.address.index == Operand::kResult;

@@ -58,6 +58,10 @@ void AddEffect(llvm::CallBase& call, const MemoryEffect& effect, Accesses& acces
                       .bytes = effect.bytes,
                       .length = ValueOf(call, effect.length),
                       .after_call = effect.after_call});
+  if (effect.limit != 0) {
+    accesses.back().length =
+        llvm::ConstantInt::get(llvm::Type::getInt64Ty(call.getContext()), effect.limit);
+  }
 }
 
 // Adds a read for each plain `%s` of a constant printf format.

@@ -98,6 +98,10 @@ void PrintSummary(const AnalysisSummary& summary, size_t cached) {
             << " from the cache). Functions: " << summary.functions()
             << ". Accesses outside the stack: " << summary.accesses() << ", of which "
             << summary.probed_accesses() << " get a probe.\n";
+  if (summary.untracked_pointers() != 0) {
+    std::cerr << "Pointers with too many targets to follow: " << summary.untracked_pointers()
+              << ".\n";
+  }
   const auto& unknown = summary.unknown_functions();
   if (unknown.empty()) return;
   const int named = std::min<int>(unknown.size(), kNamedUnknownFunctions);

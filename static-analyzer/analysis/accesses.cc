@@ -42,14 +42,22 @@ class Gatherer {
     // A pointer that came by a route that the analysis does not follow could be anything.
     if (cells.empty() && access.base() != 0) cells = {&kUnknownCell, 1};
     const bool may_be_unknown = absl::c_linear_search(cells, kUnknownCell);
-    Behaviour behaviour{.kind = access.kind(),
-                        .threads = context.threads,
-                        .concurrent = contexts_.ConcurrentWith(context),
-                        .unpublished = Has(access, summary::UNPUBLISHED),
-                        .lifetime = Has(access, summary::LIFETIME),
-                        .exiting = context.exiting,
-                        .after_join = (context.alive.some & kAfterJoin) != 0,
-                        .in_library = position.body->PlaceOf(access).in_library()};
+    Behaviour behaviour{
+        .kind = access.kind(),
+        .threads = context.threads,
+        .concurrent = contexts_.ConcurrentWith(context),
+        .probably_over = contexts_.ProbablyOver(context),
+        .unpublished = Has(access, summary::UNPUBLISHED),
+        .lifetime = Has(access, summary::LIFETIME),
+        .exiting = context.exiting,
+
+        .in_library = position.body->PlaceOf(access).in_library(),
+        .thread_own = Has(access, summary::THREAD_OWN),
+        .opaque_object = Has(access, summary::OPAQUE_OBJECT),
+        .scalar = access.call() == 0 || position.body->Text(access.call()).starts_with("std::"),
+        .single = context.threads == kMainThread && graph_.RunsOnce(position.body->symbol)};
+    // The C++ library's condition variables are constructed and destroyed by such calls.
+    behaviour.scalar &= !behaviour.lifetime;
     const NameId field = Has(access, summary::INDIRECT_LABEL)
                              ? 0
                              : names_.Intern(position.body->Text(access.label()));
@@ -63,6 +71,8 @@ class Gatherer {
         continue;
       const std::optional<Offsets> offsets = memory_.Shifted(cell, access.offset());
       if (!offsets || (object.size != 0 && static_cast<uint32_t>(offsets->first) >= object.size))
+        continue;
+      if (Has(access, summary::FREES_HEAP) && object.kind != Object::kHeap && id != kUnknownObject)
         continue;
       if (Has(access, summary::RELAXED)) result_.relaxed[id] = true;
       if (id != kUnknownObject) {

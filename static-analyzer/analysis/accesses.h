@@ -45,13 +45,20 @@ struct Behaviour {
   AccessKind kind = READ;
   ThreadSet threads = 0;
   ThreadSet concurrent = 0;
+  ThreadSet probably_over = 0;
   absl::InlinedVector<Guard, 2> guards;
   bool unpublished = false;
   // It constructs or destroys the object.
   bool lifetime = false;
   bool exiting = false;
-  bool after_join = false;
+
   bool in_library = false;
+  bool thread_own = false;
+  // It uses a mutex or the like, which only a range or a call on it can otherwise touch.
+  bool opaque_object = false;
+  bool scalar = false;
+  // It is in a function that only the main thread calls, and only once.
+  bool single = false;
   // Among the accesses to `kUnknownObject`, this one is to a known object that has escaped.
   bool to_known_object = false;
 
@@ -62,7 +69,8 @@ struct Behaviour {
   template <typename Hash>
   friend Hash AbslHashValue(Hash hash, const Behaviour& b) {
     return Hash::combine(std::move(hash), b.kind, b.threads, b.concurrent, b.guards, b.unpublished,
-                         b.lifetime, b.exiting, b.after_join, b.in_library, b.to_known_object);
+                         b.lifetime, b.exiting, b.probably_over, b.thread_own, b.scalar, b.single,
+                         b.in_library, b.to_known_object);
   }
 };
 

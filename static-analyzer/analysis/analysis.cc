@@ -20,6 +20,7 @@ void Summarise(const Program& program, const PointsTo& points_to, AnalysisSummar
     summary.set_accesses(summary.accesses() + version.accesses);
   }
   summary.set_functions(functions.size());
+  summary.set_untracked_pointers(points_to.saturated);
   for (const std::string& file : program.failed_units()) summary.add_failed_units(ValidUtf8(file));
   std::set<std::string> unknown;
   for (const SymbolId id : points_to.unknown_functions)

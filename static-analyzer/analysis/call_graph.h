@@ -26,6 +26,7 @@ class CallGraph {
 
   // Whether a run of the program has at most one such object.
   bool IsSingle(ObjectId object) const;
+  bool RunsOnce(SymbolId function) const { return runs_once_[function]; }
 
   void ForEachEvent(SymbolId function, absl::FunctionRef<void(Position)> visit) const;
 

@@ -9,6 +9,7 @@ namespace {
 
 // An object with more overlapping pairs of parts is judged field by field, and then as a whole.
 constexpr size_t kMaxPartPairs = 20'000;
+constexpr size_t kMaxOverlapTests = 2'000'000;
 // Past this many pairs of behaviours, each is weighed only against its first conflict.
 constexpr size_t kMaxWeighedPairs = 100'000;
 // A range with more accesses than this joins no field's candidate, or every one would repeat it.
@@ -73,16 +74,19 @@ class Finder {
   static std::optional<std::vector<PartPair>> OverlappingPairs(const std::vector<Part>& parts) {
     std::vector<const Part*> sorted;
     for (const Part& part : parts) sorted.push_back(&part);
-    absl::c_stable_sort(
-        sorted, [](const Part* a, const Part* b) { return a->offsets.first < b->offsets.first; });
+    absl::c_stable_sort(sorted, [](const Part* a, const Part* b) {
+      return a->offsets.Begin() < b->offsets.Begin();
+    });
     std::vector<PartPair> pairs;
+    size_t tests = 0;
     for (auto a = sorted.begin(); a != sorted.end(); ++a) {
       const int64_t end = (*a)->offsets.End((*a)->size);
-      for (auto b = a; b != sorted.end() && (*b)->offsets.first < end; ++b) {
+      for (auto b = a; b != sorted.end() && (*b)->offsets.Begin() < end; ++b) {
+        ++tests;
         if (MayOverlap((*a)->offsets, (*a)->size, (*b)->offsets, (*b)->size))
           pairs.emplace_back(*a, *b);
       }
-      if (pairs.size() > kMaxPartPairs) return std::nullopt;
+      if (pairs.size() > kMaxPartPairs || tests > kMaxOverlapTests) return std::nullopt;
     }
     return pairs;
   }
@@ -106,12 +110,14 @@ class Finder {
         NoteRacyBytes(id, part->offsets, part->is_container ? kContainerSize : part->size);
       return;
     }
+    std::map<NameId, std::vector<Part>> fields;
     for (const Part& part : parts) {
-      const Side side = SideOf({&part, 1});
-      const bool is_named = part.field != 0 || (id != kUnknownObject && part.offsets.exact());
-      if (is_named)
-        JudgeSides(side, side, DoubtsAbout(part, part),
-                   [&] { return locations_.OfPart(id, part); });
+      if (part.field != 0) fields[part.field].push_back(part);
+    }
+    for (const auto& [field, same] : fields) {
+      const Side side = SideOf(same);
+      JudgeSides(side, side, DoubtsAbout(same.front(), same.back()),
+                 [&] { return locations_.OfPart(id, same.front()); });
     }
     const Side all = SideOf(parts);
     const uint16_t doubts = kDifferentTypes | (id == kUnknownObject ? kUnknownPointer : 0);
@@ -151,12 +157,15 @@ class Finder {
   const Part* Subject(const Part& a, const Part& b) const {
     const auto width = [](const Part& part) {
       return std::tuple(part.field == 0, part.size == 0, part.size,
-                        part.offsets.End(part.size) - part.offsets.first);
+                        part.offsets.End(part.size) - part.offsets.Begin(),
+                        part.offsets.Width(part.size));
     };
     const Part& narrow = width(a) <= width(b) ? a : b;
     const Part& wide = &narrow == &a ? b : a;
     if (a.field == b.field) return &narrow;
-    const bool is_range = wide.size == 0 || wide.size > narrow.size || narrow.is_container;
+    const bool is_range = wide.size == 0 ||
+                          wide.size > std::max<size_t>(narrow.size, sizeof(void*)) ||
+                          narrow.is_container;
     if (wide.field != 0 && !is_range) return nullptr;
     return wide.offsets == narrow.offsets || AccessCount(wide) <= kMaxRangeAccesses ? &narrow
                                                                                     : nullptr;
@@ -201,8 +210,8 @@ class Finder {
     if (found.classes.empty()) return false;
     Conflict& conflict = result_.by_location[locate()];
     conflict.classes.insert(conflict.classes.end(), found.classes.begin(), found.classes.end());
-    if ((found.likelihood.doubts &
-         ~(kManyObjects | kManyElements | kUnknownPointer | kOnlyInCallbacks)) == 0) {
+    if ((found.likelihood.doubts & ~(kManyObjects | kManyElements | kUnknownPointer |
+                                     kOnlyInCallbacks | kBeforeCallbacks)) == 0) {
       conflict.ordinary_classes.insert(conflict.ordinary_classes.end(), found.classes.begin(),
                                        found.classes.end());
     }

@@ -37,6 +37,10 @@ class Contexts {
   // The threads that may run at the same time. Code is also concurrent with any whose own context
   // says so.
   ThreadSet ConcurrentWith(const Context& context) const;
+  // Those that may well have been joined, although that is not certain.
+  ThreadSet ProbablyOver(const Context& context) const {
+    return (context.alive.some & kAfterJoin) != 0 ? context.alive.some & threads_.joinable() : 0;
+  }
 
  private:
   using Visit = absl::FunctionRef<void(Position, const Context&)>;

@@ -26,6 +26,18 @@ std::string Locations::CommonestPointer(ObjectId object) const {
   return best == counts.end() ? "" : std::string(best->first);
 }
 
+std::string Locations::UserFunction(Position position) const {
+  constexpr int kMaxDepth = 32;
+  const auto is_users = [](Position at) { return !at.body->PlaceOf(*at.statement).in_library(); };
+  for (int depth = 0; depth < kMaxDepth && !is_users(position); ++depth) {
+    const std::vector<Position>& callers = graph_.CallersOf(position.body->symbol);
+    if (callers.empty()) break;
+    const auto user = absl::c_find_if(callers, is_users);
+    position = user != callers.end() ? *user : callers.front();
+  }
+  return position.body->Text(position.body->PlaceOf(*position.statement).function());
+}
+
 Location Locations::OfObject(ObjectId id) const {
   const auto [entry, is_new] = objects_.try_emplace(id);
   Location& location = entry->second;
@@ -54,8 +66,7 @@ Location Locations::OfObject(ObjectId id) const {
         program.symbols()[graph_.points_to().memory.object(holder).symbol].facts.name();
     return location = {"memory of " + name, ""};
   }
-  const std::string& author = body.Text(body.PlaceOf(*object.origin.statement).function());
-  return location = {"memory allocated in " + (author.empty() ? function : author), ""};
+  return location = {"memory allocated in " + UserFunction(object.origin), ""};
 }
 
 Location Locations::OfPart(ObjectId id, const Part& part) const {
@@ -75,7 +86,7 @@ Location Locations::OfPart(ObjectId id, const Part& part) const {
   if (field.empty()) return OfObject(id);
   // An array that only one global leads to is known by that global's name.
   const ObjectId holder = sharing_.SoleGlobalHolder(id);
-  if (holder != kUnknownObject && !part.offsets.exact() && !part.offsets.in_array &&
+  if (holder != kUnknownObject && part.offsets.period != 0 &&
       graph_.program().symbols()[memory.object(holder).symbol].facts.fields().empty()) {
     const Location array = OfObject(holder);
     return {absl::StrCat(array.name, "[].", field.substr(field.rfind(':') + 1)), array.scope};

@@ -29,6 +29,8 @@ class Locations {
  private:
   Location OfObject(ObjectId object) const;
   std::string CommonestPointer(ObjectId object) const;
+  // The function of the user's that holds a statement, or else one that leads to it.
+  std::string UserFunction(Position position) const;
 
   const CallGraph& graph_;
   const Sharing& sharing_;

@@ -15,9 +15,8 @@ NameId Names::Intern(std::string_view name) {
 
 std::string NameInGlobal(const summary::Symbol& variable, const Offsets& offsets, uint32_t size) {
   const uint32_t element = variable.element_size();
-  const bool in_one_field =
-      offsets.exact() || offsets.in_array || (element != 0 && offsets.stride % element == 0);
-  if (!in_one_field || (size == 0 && offsets.first == 0 && !offsets.in_array))
+  const bool in_one_field = offsets.period == 0 || (element != 0 && offsets.period % element == 0);
+  if (!in_one_field || (size == 0 && offsets.first == 0 && !offsets.in_array()))
     return variable.name();
   const uint32_t offset = element != 0 ? offsets.first % element : offsets.first;
   const summary::Field* found = nullptr;

@@ -27,7 +27,9 @@ bool HasNoUnknownCaller(const CallGraph& graph, uint64_t function) {
   const SymbolId id = graph.program().Find(function);
   // It has no symbol if every use of it was inlined.
   if (id == kPlainConstant) return true;
-  if (graph.points_to().CalledByUnknownCode(id)) return false;
+  const auto is_unseen = [](Position caller) { return Has(*caller.statement, summary::REPEATED); };
+  if (graph.points_to().CalledByUnknownCode(id) || absl::c_any_of(graph.CallersOf(id), is_unseen))
+    return false;
   const summary::Symbol& symbol = graph.program().symbols()[id].facts;
   return graph.points_to().reachable[id] || symbol.used() || !symbol.exported();
 }

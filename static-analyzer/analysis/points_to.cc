@@ -21,6 +21,7 @@ struct Use {
     kCopy,
     kShift,
     kIndex,
+    kBucket,
     kLoad,
     kStore,
     kEscape,
@@ -207,6 +208,9 @@ class Solver {
     switch (use.kind) {
       case Use::kCopy:
         return Add(use.target, id);
+      case Use::kBucket:
+        if (object.kind != Object::kHeap || cell.offsets.first != 0) return Add(use.target, id);
+        [[fallthrough]];
       case Use::kIndex:
         return Add(use.target, memory_.Intern(cell.object, cell.offsets.Indexed(use.stride)));
       case Use::kEscape:
@@ -349,7 +353,7 @@ class Solver {
       case summary::SHIFT:
         return watch_base(Use::kShift, result);
       case summary::INDEX:
-        return watch_base(Use::kIndex, result);
+        return watch_base(Has(statement, summary::BUCKET) ? Use::kBucket : Use::kIndex, result);
       case summary::LOAD:
         return watch_base(Use::kLoad, result);
       case summary::STORE:

@@ -20,6 +20,8 @@ constexpr DoubtWeight kWeights[] = {
     {kAtExit, 0.3F, "one side runs at exit"},
     {kAfterAJoin, 0.25F, "one side follows a join, which may have ended the other thread"},
     {kOnlyInCallbacks, 0.8F, "both sides run only when code that was not analysed calls them"},
+    {kBeforeCallbacks, 0.3F,
+     "one side runs once, perhaps before code that was not analysed calls the other"},
     {kInsideLibrary, 0.6F, "one side is inside a library function that has other callers"},
     {kAgainstAtomic, 0.8F, "one side is atomic or a lock operation"},
     {kManyObjects, 0.7F, "the threads may each use an object of their own"},
@@ -49,6 +51,8 @@ const Guard* CommonGuard(const Behaviour& a, const Behaviour& b, Same same) {
 
 Outcome Judge(const Behaviour& a, const Behaviour& b, bool safely_published) {
   if ((!a.writes() && !b.writes()) || (a.atomic() && b.atomic())) return Outcome::kNoConflict;
+  if ((a.opaque_object && b.scalar) || (b.opaque_object && a.scalar)) return Outcome::kNoConflict;
+  if (a.thread_own && b.thread_own) return Outcome::kNotConcurrent;
   // Their own objects' lists hold such pairs.
   if (a.to_known_object && b.to_known_object) return Outcome::kNoConflict;
   if ((a.threads & b.concurrent) == 0 && (b.threads & a.concurrent) == 0)
@@ -72,10 +76,14 @@ Likelihood Weigh(const Behaviour& a, const Behaviour& b, uint16_t doubts) {
   note(kAtStartOrEndOfLife, a.lifetime || b.lifetime);
   note(kAtExit, a.exiting || b.exiting);
   const auto follows_join = [](const Behaviour& x, const Behaviour& y) {
-    return x.after_join && x.threads != y.threads;
+    return (y.threads & ~kMainThread & ~x.probably_over) == 0 && x.probably_over != 0;
   };
   note(kAfterAJoin, follows_join(a, b) || follows_join(b, a));
   note(kOnlyInCallbacks, (a.threads | b.threads) == kUnknownThreads);
+  const auto sets_up = [](const Behaviour& x, const Behaviour& y) {
+    return x.single && (y.threads & x.concurrent) == kUnknownThreads;
+  };
+  note(kBeforeCallbacks, sets_up(a, b) || sets_up(b, a));
   note(kInsideLibrary, a.in_library || b.in_library);
   note(kAgainstAtomic, a.atomic() || b.atomic());
   // A lock on one side shows that the author meant the memory to be shared.

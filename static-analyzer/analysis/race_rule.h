@@ -31,11 +31,12 @@ enum Doubt : uint16_t {
   kOnlyInCallbacks = 1 << 5,
   kInsideLibrary = 1 << 6,
   kAgainstAtomic = 1 << 7,
+  kBeforeCallbacks = 1 << 8,
   // These are about whether the two touch the same bytes at all.
-  kManyObjects = 1 << 8,
-  kManyElements = 1 << 9,
-  kUnknownPointer = 1 << 10,
-  kDifferentTypes = 1 << 11,
+  kManyObjects = 1 << 9,
+  kManyElements = 1 << 10,
+  kUnknownPointer = 1 << 11,
+  kDifferentTypes = 1 << 12,
 };
 
 struct Likelihood {

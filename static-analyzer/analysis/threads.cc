@@ -21,6 +21,13 @@ void End(ThreadSet threads, ThreadEffect& effect) {
     alive->some &= ~(threads & ~alive->many);
 }
 
+void Join(ThreadSet ended, ThreadEffect& effect) {
+  End(ended, effect);
+  for (Alive* alive : {&effect.from_none, &effect.from_one}) {
+    if (ended == 0 || (ended & alive->some) != 0) alive->some |= kAfterJoin;
+  }
+}
+
 }  // namespace
 
 Alive ThreadEffect::ApplyTo(const Alive& before) const {
@@ -52,9 +59,7 @@ class Threads::Transfer {
         return true;
       }
       case summary::JOIN:
-        End(threads_.EndedBy(position), state);
-        state.from_none.some |= kAfterJoin;
-        state.from_one.some |= kAfterJoin;
+        Join(threads_.EndedBy(position), state);
         return true;
       case summary::ESCAPE:
         Start(Unjoinable(event), Unjoinable(event), state);
@@ -119,6 +124,7 @@ Threads::Threads(const CallGraph& graph)
       states_(graph.program().bodies().size()) {
   NumberThreads();
   FindDescendants();
+  FindJoinable();
   const auto summarise = [&](SymbolId function) { return Summarise(function); };
   graph.UpdateUpwards(graph.bottom_up(), summarise);
   while (UpdateSurvivors()) graph.UpdateUpwards(joiners_, summarise);
@@ -129,7 +135,8 @@ void Threads::NumberThreads() {
   for (const SymbolId function : graph_.bottom_up()) {
     graph_.ForEachEvent(function, [&](Position position) {
       const Statement& event = *position.statement;
-      if (event.op() == summary::JOIN) joiners_.push_back(function);
+      if (event.op() == summary::JOIN && (joiners_.empty() || joiners_.back() != function))
+        joiners_.push_back(function);
       threads_may_stop_ |= event.op() == summary::END_THREAD;
       if (event.op() != summary::SPAWN) return;
       const int thread = kFirstStartedThread +
@@ -147,7 +154,9 @@ ThreadSet Threads::OwnStarts(const Statement& event) const {
   const bool enters_unknown_code =
       event.op() == summary::ESCAPE || graph_.points_to().CalleesOf(event).unknown;
   return (enters_unknown_code && !graph_.callbacks().empty() ? kUnknownThreads : 0) |
-         (event.op() == summary::SPAWN ? StartedBy(event) : 0);
+         (event.op() == summary::SPAWN && !graph_.points_to().CalleesOf(event).functions.empty()
+              ? StartedBy(event)
+              : 0);
 }
 
 ThreadSet Threads::Starts(const Statement& event) const {
@@ -193,6 +202,24 @@ void Threads::FindDescendants() {
     own_descendants_[thread] =
         descendants_[thread] & ~WithDescendants(foreign & descendants_[thread]);
   }
+}
+
+void Threads::FindJoinable() {
+  const PointsTo& points_to = graph_.points_to();
+  const auto note = [&](const Object& handle) {
+    if (handle.kind == Object::kThread) joinable_ |= StartedBy(*handle.origin.statement);
+  };
+  for (const SymbolId function : joiners_) {
+    graph_.ForEachEvent(function, [&](Position join) {
+      if (join.statement->op() != summary::JOIN) return;
+      for (const CellId cell : points_to.CellsOf(join.body->NodeOf(join.statement->value())))
+        note(points_to.memory.ObjectOf(cell));
+    });
+  }
+  for (ObjectId id = 0; id < points_to.memory.object_count(); ++id) {
+    if (points_to.memory.object(id).escaped) note(points_to.memory.object(id));
+  }
+  joinable_ = WithDescendants(joinable_);
 }
 
 bool Threads::Summarise(SymbolId function) {

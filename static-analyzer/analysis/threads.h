@@ -18,7 +18,8 @@ inline constexpr int kThreadBits = 64;
 inline constexpr ThreadSet kMainThread = 1;
 // Whatever threads unknown code calls the program on.
 inline constexpr ThreadSet kUnknownThreads = 2;
-// No thread. It is alive from a join until the next start, which hints that the others may be over.
+// No thread. It is alive from an uncertain join until the next start, which hints that the others
+// may be over.
 inline constexpr ThreadSet kAfterJoin = 4;
 
 // The threads that the current one has started, directly or not, and that may still be running.
@@ -52,6 +53,8 @@ class Threads {
   // All that a call to the function may start.
   ThreadSet StartedIn(SymbolId function) const { return started_in_[function]; }
   ThreadSet WithDescendants(ThreadSet threads) const;
+  // The threads that some join may end.
+  ThreadSet joinable() const { return joinable_; }
 
   // Relative to the entry of the body.
   const EventStates<ThreadEffect>& StatesOf(BodyId body) const { return states_[body]; }
@@ -66,6 +69,7 @@ class Threads {
   void NumberThreads();
   ThreadSet OwnStarts(const summary::Statement& event) const;
   void FindDescendants();
+  void FindJoinable();
   bool Summarise(SymbolId function);
   bool UpdateSurvivors();
   ThreadSet EndedBy(Position join) const;
@@ -73,6 +77,7 @@ class Threads {
   const CallGraph& graph_;
   absl::flat_hash_map<const summary::Statement*, ThreadSet> threads_;
   std::vector<SymbolId> joiners_;
+  ThreadSet joinable_ = 0;
   // Some thread may end without returning, and so before it joins its own threads.
   bool threads_may_stop_ = false;
   std::array<std::vector<SymbolId>, kThreadBits> entries_;

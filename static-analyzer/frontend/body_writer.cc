@@ -1,8 +1,8 @@
 #include "static-analyzer/frontend/body_writer.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "static-analyzer/frontend/block_graph.h"
-#include "static-analyzer/frontend/labels.h"
 #include "static-analyzer/frontend/publication.h"
 
 namespace racehive::frontend {
@@ -16,13 +16,21 @@ constexpr uint64_t kMaxWordwiseCopy = 128;
 // Where a va_list points to the arguments.
 constexpr int32_t kVaListPointers[] = {8, 16};
 
+bool IsThreadsOwn(const llvm::Value& address) {
+  const llvm::Value* base = llvm::getUnderlyingObject(&address);
+  const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(base);
+  const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(base);
+  return llvm::isa<llvm::AllocaInst>(base) || (global != nullptr && global->isThreadLocal()) ||
+         (intrinsic != nullptr &&
+          intrinsic->getIntrinsicID() == llvm::Intrinsic::threadlocal_address);
+}
+
 class BodyWriter {
  public:
-  BodyWriter(const llvm::Function& function, Markers& markers, SourceFacts& facts,
-             const PlaceTable& places, SymbolUse use_symbol, summary::Body& body)
+  BodyWriter(const llvm::Function& function, Markers& markers, const PlaceTable& places,
+             SymbolUse use_symbol, summary::Body& body)
       : function_(function),
         markers_(markers),
-        facts_(facts),
         places_(places),
         body_(body),
         values_(function, markers, use_symbol, body),
@@ -216,18 +224,6 @@ class BodyWriter {
     NoteVirtualCall(call, event);
   }
 
-  void WriteLabel(const Marker& marker, const llvm::Value& address, Statement& event) {
-    Label label{marker.label, (marker.flags & summary::INDIRECT_LABEL) != 0};
-    // Inlining may have shown which field a library's or a helper's pointer leads to.
-    if (label.text.empty() || label.indirect) {
-      Label here = LabelOf(address, function_.getDataLayout(), facts_);
-      if (!here.text.empty() && (label.text.empty() || !here.indirect)) label = std::move(here);
-    }
-    event.set_label(values_.StringIndex(label.text));
-    event.set_flags((event.flags() & ~summary::INDIRECT_LABEL) |
-                    (label.indirect ? summary::INDIRECT_LABEL : 0));
-  }
-
   void WriteMarker(const Marker& marker, const llvm::CallBase& call) {
     if (marker.op < summary::HEAP) return;
     const auto operand = [&](unsigned position) -> const llvm::Value& {
@@ -242,6 +238,7 @@ class BodyWriter {
     event.set_kind(marker.kind);
     event.set_condition(marker.condition);
     event.set_flags(event.flags() | marker.flags);
+    event.set_label(values_.StringIndex(marker.label));
     event.set_call(values_.StringIndex(marker.call));
     if (!call.getType()->isVoidTy()) event.set_result(values_.NumberOf(call));
     switch (marker.op) {
@@ -249,10 +246,10 @@ class BodyWriter {
         const ValueTable::Address address = values_.AddressOf(operand(0));
         event.set_base(address.base);
         event.set_offset(address.offset);
-        return WriteLabel(marker, operand(0), event);
+        if (IsThreadsOwn(operand(0))) event.set_flags(event.flags() | summary::THREAD_OWN);
+        return;
       }
       case summary::LOCK:
-        WriteLabel(marker, operand(0), event);
         if (marker.condition != summary::ALWAYS) event.set_value(values_.NumberOf(operand(1)));
         [[fallthrough]];
       case summary::UNLOCK:
@@ -277,7 +274,6 @@ class BodyWriter {
 
   const llvm::Function& function_;
   Markers& markers_;
-  SourceFacts& facts_;
   const PlaceTable& places_;
   summary::Body& body_;
   ValueTable values_;
@@ -290,9 +286,9 @@ class BodyWriter {
 
 }  // namespace
 
-void WriteBody(const llvm::Function& function, Markers& markers, SourceFacts& facts,
-               const PlaceTable& places, SymbolUse use_symbol, summary::Body& body) {
-  BodyWriter(function, markers, facts, places, use_symbol, body).Write();
+void WriteBody(const llvm::Function& function, Markers& markers, const PlaceTable& places,
+               SymbolUse use_symbol, summary::Body& body) {
+  BodyWriter(function, markers, places, use_symbol, body).Write();
 }
 
 }  // namespace racehive::frontend

@@ -4,13 +4,12 @@
 #include "proto/summary.pb.h"
 #include "static-analyzer/frontend/markers.h"
 #include "static-analyzer/frontend/place_table.h"
-#include "static-analyzer/frontend/source_facts.h"
 #include "static-analyzer/frontend/value_table.h"
 
 namespace racehive::frontend {
 
 // Summarises a simplified function.
-void WriteBody(const llvm::Function& function, Markers& markers, SourceFacts& facts,
-               const PlaceTable& places, SymbolUse use_symbol, summary::Body& body);
+void WriteBody(const llvm::Function& function, Markers& markers, const PlaceTable& places,
+               SymbolUse use_symbol, summary::Body& body);
 
 }  // namespace racehive::frontend

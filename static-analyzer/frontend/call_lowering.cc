@@ -2,7 +2,6 @@
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "static-analyzer/frontend/labels.h"
 #include "static-analyzer/frontend/site_marking.h"
 #include "static-analyzer/function_name.h"
 #include "static-analyzer/operations.h"
@@ -37,11 +36,11 @@ summary::Condition ConditionOf(Success success) {
 // Lowers one call.
 class CallLowering {
  public:
-  CallLowering(llvm::CallBase& call, const Callee& callee, SourceFacts& facts, Markers& markers)
+  CallLowering(llvm::CallBase& call, const Callee& callee, Markers& markers)
       : call_(call),
         callee_(callee),
         function_(*DirectCallee(call)),
-        facts_(facts),
+
         markers_(markers),
         before_(&call),
         after_(&call) {}
@@ -101,10 +100,7 @@ class CallLowering {
     llvm::SmallVector<Value*, 2> operands = {lock};
     if (success != Success::kAlways) operands.push_back(&call_);
     markers_.Insert(builder,
-                    {.op = summary::LOCK,
-                     .condition = ConditionOf(success),
-                     .flags = flags,
-                     .label = LabelOf(*lock, call_.getDataLayout(), facts_).text},
+                    {.op = summary::LOCK, .condition = ConditionOf(success), .flags = flags},
                     operands);
   }
 
@@ -126,13 +122,14 @@ class CallLowering {
   void Spawn(Value* handle, Value* argument, llvm::ArrayRef<Value*> functions, uint32_t flags) {
     llvm::SmallVector<Value*, 3> operands = {argument};
     operands.append(functions.begin(), functions.end());
+    // A call that throws has started nothing.
     llvm::CallInst* thread = markers_.Insert(
-        before_, {.op = summary::SPAWN, .flags = flags, .call = callee_.name.Qualified()}, operands,
+        After(), {.op = summary::SPAWN, .flags = flags, .call = callee_.name.Qualified()}, operands,
         before_.getInt64Ty());
     // Then ~thread is seen to end the program on a path that has not joined.
     thread->addRangeRetAttr(llvm::ConstantRange(llvm::APInt(64, 1), llvm::APInt(64, 0)));
     if (handle == nullptr || !handle->getType()->isPointerTy()) return;
-    before_.CreateStore(thread, handle);
+    After().CreateStore(thread, handle);
     fully_modelled_.push_back(0);
   }
 
@@ -235,8 +232,8 @@ class CallLowering {
     if (!to->getType()->isPointerTy() || !from->getType()->isPointerTy()) return;
     // `fread` counts items, so it has no length here.
     const bool has_length = !model.memory.empty() && model.memory[0].length.index >= 0;
-    Value* length = has_length ? ValueOf(model.memory[0].length)
-                               : Mark(summary::COPY, {}, before_.getInt64Ty());
+    Value* length = has_length && to != from ? ValueOf(model.memory[0].length)
+                                             : Mark(summary::COPY, {}, before_.getInt64Ty());
     before_.CreateMemMove(to, {}, from, {}, length);
   }
 
@@ -277,6 +274,7 @@ class CallLowering {
              {ValueOf(flow.first), ValueOf(flow.second)});
         return;
       case FlowRole::kStarts:
+      case FlowRole::kHandlesSignal:
         return Spawn(nullptr, ValueOf(flow.second), ValueOf(flow.first), summary::REPEATED);
     }
   }
@@ -383,7 +381,7 @@ class CallLowering {
   llvm::CallBase& call_;
   const Callee& callee_;
   llvm::Function& function_;
-  SourceFacts& facts_;
+
   Markers& markers_;
   llvm::IRBuilder<> before_;
   llvm::IRBuilder<> after_;
@@ -474,7 +472,7 @@ void LowerLibraryCalls(llvm::Module& module, const LibraryModel& model, SourceFa
     const FunctionModel* known = ModelOfCall(*call, model);
     // A thread's entry has a model, and is called like any other function.
     if (known != nullptr && !known->from_user && !function.isDeclarationForLinker()) continue;
-    CallLowering(*call, callee->second, facts, markers).Lower(known);
+    CallLowering(*call, callee->second, markers).Lower(known);
   }
 }
 

@@ -4,6 +4,7 @@ namespace racehive::frontend {
 namespace {
 
 constexpr llvm::StringLiteral kOperationNote = "racehive.operation";
+constexpr llvm::StringLiteral kBucketNote = "racehive.bucket";
 constexpr llvm::StringLiteral kModelledNote = "racehive.modelled";
 
 llvm::Function& Declare(llvm::Module& module, llvm::StringRef name) {
@@ -35,6 +36,13 @@ Marker* Markers::Find(const llvm::Value& value) {
   return &markers_[llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue()];
 }
 
+Marker& Markers::Unshare(llvm::CallBase& marker) {
+  Marker copy = *Find(marker);
+  marker.setArgOperand(0,
+                       llvm::ConstantInt::get(marker.getArgOperand(0)->getType(), markers_.size()));
+  return markers_.emplace_back(std::move(copy));
+}
+
 llvm::GlobalVariable& Markers::StaticMemoryOf(const llvm::Function& function) {
   const std::string name = (kStaticMemoryPrefix + function.getName()).str();
   if (llvm::GlobalVariable* known = module_.getNamedGlobal(name)) return *known;
@@ -59,6 +67,16 @@ uint64_t Markers::OperationOf(const llvm::CallBase& call) {
 
 void Markers::SetModelled(llvm::CallBase& call) {
   call.setMetadata(kModelledNote, llvm::MDNode::get(call.getContext(), {}));
+}
+
+void Markers::SetBucket(llvm::Instruction& element) {
+  element.setMetadata(kBucketNote, llvm::MDNode::get(element.getContext(), {}));
+}
+
+bool Markers::IsBucket(const llvm::Value& element) {
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(&element);
+  return instruction != nullptr && instruction->hasMetadataOtherThanDebugLoc() &&
+         instruction->hasMetadata(kBucketNote);
 }
 
 bool Markers::IsModelled(const llvm::CallBase& call) { return call.hasMetadata(kModelledNote); }

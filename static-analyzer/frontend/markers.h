@@ -45,6 +45,9 @@ class Markers {
   // Null if the value is not a marker. Valid until the next `Insert`.
   Marker* Find(const llvm::Value& value);
 
+  // Inlined copies of a marker share its constant part. This gives one copy its own.
+  Marker& Unshare(llvm::CallBase& marker);
+
   static llvm::Value* OperandOf(const llvm::CallBase& marker, unsigned position) {
     return position + 1 < marker.arg_size() ? marker.getArgOperand(position + 1) : nullptr;
   }
@@ -55,11 +58,13 @@ class Markers {
   // Memory of the library's own that `function` uses or returns.
   llvm::GlobalVariable& StaticMemoryOf(const llvm::Function& function);
 
-  // Notes on a real call, which follow it when it is inlined.
+  // Notes on a real instruction, which follow it when it is inlined.
   static void SetOperation(llvm::CallBase& call, uint64_t operation);
   static uint64_t OperationOf(const llvm::CallBase& call);
   static void SetModelled(llvm::CallBase& call);
   static bool IsModelled(const llvm::CallBase& call);
+  static void SetBucket(llvm::Instruction& element);
+  static bool IsBucket(const llvm::Value& element);
 
   static constexpr llvm::StringLiteral kStaticMemoryPrefix = "racehive.static.";
   static constexpr llvm::StringLiteral kStandInPrefix = "racehive.library.";

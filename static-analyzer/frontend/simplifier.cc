@@ -14,6 +14,7 @@
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 #include "static-analyzer/frontend/call_lowering.h"
+#include "static-analyzer/frontend/labels.h"
 #include "static-analyzer/frontend/spin_loops.h"
 #include "static-analyzer/function_name.h"
 #include "static-analyzer/operations.h"
@@ -100,6 +101,7 @@ class Simplifier::State {
       if (!MoreLocalsMayFollow(function)) break;
     }
     if (growth != 0) FoldConstants(function);
+    ImproveLabels(function);
     const size_t size = function.getInstructionCount();
     if (size <= kLibrarySyncLimit && size <= InliningLimit(function))
       inlined_size_[&function] = size;
@@ -176,6 +178,24 @@ class Simplifier::State {
     }
     for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
       llvm::MergeBlockIntoPredecessor(&block);
+    }
+  }
+
+  // Inlining may have shown which field a library's or a helper's pointer leads to.
+  void ImproveLabels(llvm::Function& function) {
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      const Marker* marker = markers_.Find(instruction);
+      if (marker == nullptr ||
+          !llvm::is_contained({summary::ACCESS, summary::LOCK, summary::UNLOCK}, marker->op))
+        continue;
+      if (!marker->label.empty() && (marker->flags & summary::INDIRECT_LABEL) == 0) continue;
+      auto& call = llvm::cast<llvm::CallBase>(instruction);
+      Label label = LabelOf(*Markers::OperandOf(call, 0), function.getDataLayout(), facts_);
+      if (label.text.empty() || (label.indirect && !marker->label.empty())) continue;
+      Marker& own = markers_.Unshare(call);
+      own.label = std::move(label.text);
+      own.flags =
+          (own.flags & ~summary::INDIRECT_LABEL) | (label.indirect ? summary::INDIRECT_LABEL : 0);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "static-analyzer/frontend/site_marking.h"
 
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "static-analyzer/frontend/labels.h"
@@ -80,6 +81,10 @@ Marker DescribeSite(const Access& access, const llvm::Instruction& instruction,
     if (const llvm::Function* callee = DirectCallee(*call)) {
       const FunctionName name = ParseFunctionName(callee->getName());
       marker.call = name.Qualified();
+      set(summary::FREES_HEAP,
+          access.extent == Extent::kHeapBlock || name.base.starts_with("operator delete"));
+      set(summary::OPAQUE_OBJECT,
+          access.mode == AccessMode::kAtomicWrite && !llvm::StringRef(name.base).contains("spin"));
       set(summary::LIFETIME, marker.kind == WRITE && (name.is_constructor || name.is_destructor));
     }
   }
@@ -110,6 +115,17 @@ llvm::Value* SyncObject(llvm::Instruction& instruction, const LibraryModel& mode
   return operand->getType()->isPointerTy() ? operand : nullptr;
 }
 
+// An empty hash table's one bucket is a field. Indexing it must not spread over the table's owner.
+void MarkBuckets(llvm::Function& function) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* element = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+    if (element != nullptr && element->getSourceElementType()->isPointerTy() &&
+        !element->hasAllConstantIndices()) {
+      Markers::SetBucket(*element);
+    }
+  }
+}
+
 }  // namespace
 
 llvm::BasicBlock::iterator InsertionPointAfter(llvm::Instruction& instruction) {
@@ -128,6 +144,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
   version.set_version(found.version);
   version.set_function(FunctionId(function, unit));
   version.set_strong(function.hasExternalLinkage());
+  if (ParseFunctionName(function.getName()).scope == "std::_Hashtable") MarkBuckets(function);
   llvm::IRBuilder<> builder(function.getContext());
   for (const Operation& operation : found.operations) {
     llvm::Instruction& instruction = *operation.instruction;

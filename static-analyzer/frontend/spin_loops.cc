@@ -72,6 +72,11 @@ llvm::SmallVector<Marker*> DecidingReads(const llvm::Loop& loop, Markers& marker
     }
     llvm::append_range(pending, step->operand_values());
   }
+  // Beside a volatile flag, the other reads are only what it is compared with.
+  const auto is_volatile = [](const Marker* read) {
+    return (read->flags & summary::VOLATILE) != 0;
+  };
+  if (llvm::any_of(reads, is_volatile)) llvm::erase_if(reads, std::not_fn(is_volatile));
   return reads;
 }
 

@@ -124,8 +124,8 @@ class UnitWriter {
       google::protobuf::Arena arena;
       summary::Body& body = *google::protobuf::Arena::Create<summary::Body>(&arena);
       WriteBody(
-          function, markers_, facts_, places_,
-          [&](const llvm::GlobalValue& used) { return Use(used); }, body);
+          function, markers_, places_, [&](const llvm::GlobalValue& used) { return Use(used); },
+          body);
       symbol.set_body(body.SerializeAsString());
     }
   }

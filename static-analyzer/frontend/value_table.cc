@@ -127,6 +127,11 @@ ValueTable::Address ValueTable::AddressOfElement(const llvm::GEPOperator& elemen
   if (llvm::isa<llvm::ConstantPointerNull>(pointer)) return {VariableOf(*element.getOperand(1))};
   Address address = AddressOf(pointer);
   if (address.base == 0 || AdjustsForMemberPointer(element)) return address;
+  if (Markers::IsBucket(element)) {
+    const uint32_t buckets = Index(VariableAt(address), sizeof(void*));
+    body_.mutable_definitions()->rbegin()->set_flags(summary::BUCKET);
+    return {buckets};
+  }
   const auto move = [&](int64_t bytes) {
     if (static_cast<uint64_t>(std::abs(address.offset + bytes)) < kMaxSize) {
       address.offset += static_cast<int32_t>(bytes);
