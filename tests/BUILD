@@ -15,7 +15,6 @@ python_test(
     size = "large",
     data = glob(["cases/**"]),
     shard_count = 4,
-    tags = ["manual"],
 )
 
 filegroup(
@@ -27,7 +26,6 @@ python_test(
     name = "wrapper_test",
     size = "medium",
     data = [":counter_project"],
-    tags = ["manual"],
 )
 
 python_test(
@@ -35,7 +33,6 @@ python_test(
     size = "large",
     data = [":counter_project"],
     shard_count = 2,
-    tags = ["manual"],
 )
 
 python_test(
@@ -45,21 +42,18 @@ python_test(
         ":counter_project",
         "//tools/package",
     ],
-    tags = ["manual"],
 )
 
 python_test(
     name = "demo_test",
     size = "medium",
     data = ["//examples"],
-    tags = ["manual"],
 )
 
 python_test(
     name = "dashboard_test",
     size = "medium",
     data = ["browser.py"],
-    tags = ["manual"],
 )
 
 python_test(
@@ -69,7 +63,6 @@ python_test(
         "//deploy/ci:github-actions.yml",
         "//deploy/ci:gitlab-ci.yml",
     ],
-    tags = ["manual"],
 )
 
 python_test(

@@ -16,12 +16,13 @@ libcounter.a: counter.o
 """
 
 CMAKE = """
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.28)
 project(counter C CXX)
 find_package(Threads REQUIRED)
 add_library(counter counter.c)
 target_precompile_headers(counter PRIVATE counter.h)
-add_executable(program main.c)
+add_executable(program main.c name.cc)
+target_compile_features(program PRIVATE cxx_std_20)
 target_link_libraries(program counter Threads::Threads)
 """
 
@@ -81,14 +82,18 @@ class Build(counter_project.CounterProjectTest):
 
     def test_a_warm_ccache(self):
         self.write("Makefile", MAKEFILE)
-        for builder in self.execute, lambda *_: self.build("make CC='ccache gcc'"):
-            for _ in range(2):
-                builder("make", "--always-make", "CC=ccache gcc")
+        self.execute("make", "CC=ccache gcc")
+        for _ in range(2):
+            self.build("make CC='ccache gcc'")
         self.assertEqual(self.recorded(), {"main.c", "counter.c"})
         self.assert_race_is_proven()
 
-    def test_cmake(self):
+    def write_cmake_project(self):
         self.write("CMakeLists.txt", CMAKE)
+        self.write("name.cc", '#include <string>\nstd::string name = "counter";')
+
+    def test_cmake(self):
+        self.write_cmake_project()
         for name, options in {
             "make": "-DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON",
             "ninja": "-G Ninja -DCMAKE_NINJA_FORCE_RESPONSE_FILE=ON",
@@ -96,11 +101,11 @@ class Build(counter_project.CounterProjectTest):
         }.items():
             with self.subTest(name):
                 self.build(f"cmake -B {name} {options} && cmake --build {name}")
-                self.assertEqual(self.recorded(), {"main.c", "counter.c"})
+                self.assertEqual(self.recorded(), {"main.c", "counter.c", "name.cc"})
                 self.assert_race_is_proven(f"{name}/program")
 
     def test_a_tree_configured_for_gcc_says_what_to_do(self):
-        self.write("CMakeLists.txt", CMAKE)
+        self.write_cmake_project()
         self.execute("cmake", "-B", "old", "-G", "Ninja")
         errors = self.build("ninja -C old", status=harness.CANNOT_RUN).stderr
         self.assertIn("CC=racehive-cc CXX=racehive-c++", errors)

@@ -83,12 +83,11 @@ class Wrapper(counter_project.CounterProjectTest):
         self.assert_refused("typo", "racehive-cc", "-c", "main.c", RACEHIVE_CANDIDATES="typo")
 
     def test_ccache_never_returns_an_object_made_for_other_candidates(self):
-        for mode in {}, {"CCACHE_DEPEND": "1"}:
-            with self.subTest(mode):
-                command = ["ccache", "racehive-cc", "-O2", "-MD", "-c"]
-                for candidates in "none", "all", "racehive.candidates":
-                    self.analyze("-O2")
-                    for source in SOURCES:
-                        self.execute(*command, source, RACEHIVE_CANDIDATES=candidates, **mode)
-                self.compile("main.o", "counter.o", "-o", "program")
-                self.assert_race_is_proven()
+        self.analyze("-O2")
+        command = ["ccache", "racehive-cc", "-O2", "-MD", "-c"]
+        for candidates in "none", "all", "racehive.candidates":
+            for source in SOURCES:
+                self.execute(*command, source, RACEHIVE_CANDIDATES=candidates)
+        self.compile("main.o", "counter.o", "-o", "program")
+        self.assert_race_is_proven()
+        self.assert_refused("CCACHE_NODEPEND=1", *command, "main.c", CCACHE_DEPEND="1")

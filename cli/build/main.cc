@@ -23,6 +23,16 @@ Action DeclareBuild(CLI::App& app) {
   app.add_option("--compile-commands", request->database,
                  "Keep the recorded compilation database, for racehive analyze")
       ->type_name("FILE");
+  app.add_option_function<std::vector<std::string>>(
+         "--models",
+         [request](const std::vector<std::string>& files) {
+           for (const std::string& file : files) {
+             request->analysis_options.push_back("--models=" + file);
+           }
+         },
+         "Your own library models, as for racehive analyze")
+      ->type_name("FILE")
+      ->check(CLI::ExistingFile);
   app.add_flag_callback(
       "--keep-going", [request] { request->analysis_options.emplace_back("--keep-going"); },
       "Treat a source that the analyzer cannot parse as unknown code");

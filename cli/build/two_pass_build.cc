@@ -48,28 +48,28 @@ std::set<fs::path> BuildFolders(const std::vector<std::string>& command) {
   return folders;
 }
 
+// Many makefiles name gcc or g++ themselves, and the command may be a compiler too.
+void PutWrappersOnPath() {
+  const char* const rest = std::getenv("PATH");
+  const std::string path =
+      absl::StrCat(layout::Executable("compilers").native(), ":", rest ? rest : "/usr/bin:/bin");
+  setenv("PATH", path.c_str(), /*overwrite=*/1);
+}
+
 // Runs the user's command with the wrappers in place of every compiler, and returns what it built.
 absl::StatusOr<Units> RunPass(const std::vector<std::string>& command,
                               const std::string& candidates, const fs::path& recording) {
-  const char* const path = std::getenv("PATH");
-  const ProcessOptions options{
-      .environment = {
-          {"CC", layout::Executable("racehive-cc")},
-          {"CXX", layout::Executable("racehive-c++")},
-          // Many makefiles name gcc or g++ themselves.
-          {"PATH", absl::StrCat(layout::Executable("compilers").native(), ":",
-                                path != nullptr ? path : "/usr/bin:/bin")},
-          {"CCACHE_DISABLE", "1"},
-          {"SCCACHE_RECACHE", "1"},
-          {"DISTCC_HOSTS", "localhost"},
-          {kCandidatesVariable, candidates},
-          {kRecordingVariable, recording},
-      }};
-  // `env` looks the command up in the new PATH, since it may be a compiler itself.
-  std::vector<std::string> words = {"env", "--"};
-  words.insert(words.end(), command.begin(), command.end());
+  const ProcessOptions options{.environment = {
+                                   {"CC", layout::Executable("racehive-cc")},
+                                   {"CXX", layout::Executable("racehive-c++")},
+                                   {"CCACHE_DISABLE", "1"},
+                                   {"SCCACHE_RECACHE", "1"},
+                                   {"DISTCC_HOSTS", "localhost"},
+                                   {kCandidatesVariable, candidates},
+                                   {kRecordingVariable, recording},
+                               }};
   const OutdatedProducts outdated(BuildFolders(command));
-  RH_ASSIGN_OR_RETURN(const ProcessResult result, RunProcess(words, options));
+  RH_ASSIGN_OR_RETURN(const ProcessResult result, RunProcess(command, options));
   if (result.exit_status != 0) {
     return absl::AbortedError(absl::StrCat("the build failed: `", absl::StrJoin(command, " "),
                                            "` ended with status ", result.exit_status));
@@ -146,7 +146,7 @@ absl::Status BuildInstrumented(const BuildRequest& request) {
   RH_RETURN_IF_ERROR(CreatePrivateFolder(second_recording));
 
   const bool analyse = request.candidates != kAllCandidates;
-  Announce(analyse ? "[1/3] building, to record the compilations" : "building with every probe");
+  PutWrappersOnPath();
   RH_ASSIGN_OR_RETURN(
       const Units units,
       RunPass(request.command, analyse ? kNoCandidates : kAllCandidates, recording));
@@ -154,10 +154,10 @@ absl::Status BuildInstrumented(const BuildRequest& request) {
   if (!request.database.empty()) RH_RETURN_IF_ERROR(WriteDatabase(units, request.database));
   if (!analyse) return absl::OkStatus();
 
-  Announce("[2/3] analysing");
+  Announce(absl::StrCat("analysing the ", units.size(), " compilation(s) that the command made"));
   RH_RETURN_IF_ERROR(Analyze(request, units, recording));
 
-  Announce("[3/3] building again, with probes");
+  Announce("building again, with probes");
   // Units without a candidate are rebuilt too: they need the hooks on their synchronisation.
   for (const RecordedUnit& unit : units) {
     std::error_code error;

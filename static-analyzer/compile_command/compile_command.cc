@@ -161,8 +161,6 @@ CompileCommand Translate(const ArgList& all, bool cxx_driver) {
       });
     });
   }
-  // What follows may be an object, whatever language was chosen for the inputs so far.
-  if (chosen_language != "none") command.arguments.emplace_back("-xnone");
   Append(command.arguments, WarningsAboutGccFlags());
   command.mode = ModeOf(all, has_code);
   command.outputs = OutputsOf(command, all);
@@ -203,7 +201,7 @@ Words FrontEndCommand(const CompileCommand& command, const SourceInput& source) 
   Append(words, ErrorsThatGccOnlyWarnsOf());
   Append(words, command.source_flags);
   std::erase_if(words, [&](const auto& word) { return IsStandardOfOtherLanguage(word, source); });
-  Append(words, Words{"-w", "-Qunused-arguments", "-x", source.language, source.path});
+  Append(words, Words{"-w", "-x", source.language, source.path});
   return words;
 }
 

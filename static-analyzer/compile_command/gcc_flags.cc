@@ -68,8 +68,8 @@ std::vector<std::string> ErrorsThatGccOnlyWarnsOf() {
 }
 
 std::vector<std::string> WarningsAboutGccFlags() {
-  return {"-Qunused-arguments", "-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument",
-          "-Wno-ignored-gch", "-Wno-deprecated-ofast"};
+  return {"-Wno-unused-command-line-argument", "-Wno-unknown-warning-option",
+          "-Wno-ignored-optimization-argument", "-Wno-ignored-gch", "-Wno-deprecated-ofast"};
 }
 
 }  // namespace racehive

@@ -11,18 +11,23 @@ from pathlib import Path
 OURS = Path("lib/racehive")
 TOOLCHAIN = OURS / "toolchain"
 
+POSTGRES = ["initdb", "postgres", "pg_dump", "pg_restore"]
+
+# Conda builds each package under a prefix of this length, and pads the real one with zeros.
+BUILD_PREFIX_LENGTH = 255
+
 # What the full tree takes from the toolchain, beside the libraries that these and our parts load.
 TOOLCHAIN_FILES = [
     "bin/clang",
+    "bin/clang-scan-deps",
     "bin/ld.lld",
+    "bin/llvm-ar",
     "lib/clang/*/include/**/*",
     "lib/clang/*/share/*",
     "lib/clang/*/lib/*/*.builtins-x86_64.a",
     "lib/clang/*/lib/*/*.profile-x86_64.a",
-    "bin/initdb",
-    "bin/postgres",
-    "bin/pg_dump",
-    "bin/pg_restore",
+    *(f"bin/{name}" for name in POSTGRES),
+    "lib/libomp.so",
     "lib/dict_snowball.so",
     "lib/plpgsql.so",
     "share/*.bki",
@@ -51,12 +56,12 @@ class TreeBuilder:
         self.toolchain_files: set[Path] = set()
 
     def add_everything(self) -> None:
-        self.add_parts(self.stage_parts())
         for pattern in TOOLCHAIN_FILES:
             files = [file for file in self.environment.glob(pattern) if file.is_file()]
             if not files:
                 raise FileNotFoundError(f"the toolchain has no {pattern}")
             self.add_toolchain_files(files)
+        self.add_parts(self.stage_parts())
 
     def stage_parts(self) -> list[str]:
         return [
@@ -66,13 +71,16 @@ class TreeBuilder:
         ]
 
     def add_parts(self, names: list[str]) -> None:
-        """Copies some of our own files, with the links that lead to them."""
+        """Copies some of our own files, with the links that lead to what the tree then holds."""
         for name in names:
             self.copy(self.stage / OURS / name, self.prefix / OURS / name)
         for folder, _, files in os.walk(self.stage):
             for link in (Path(folder, name) for name in files):
-                if link.is_symlink() and link.resolve().name in names:
-                    copy = self.prefix / link.relative_to(self.stage)
+                copy = self.prefix / link.relative_to(self.stage)
+                if (
+                    link.is_symlink()
+                    and Path(os.path.normpath(copy.parent / link.readlink())).exists()
+                ):
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     copy.symlink_to(link.readlink())
 
@@ -106,7 +114,7 @@ class TreeBuilder:
         if self.prefix / TOOLCHAIN not in copy.parents:
             # An RPATH, unlike a RUNPATH, wins over the LD_LIBRARY_PATH of a user's program.
             self.run_tool("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/toolchain/lib", copy)
-        copy.write_bytes(self.forget_environment(copy.read_bytes()))
+        copy.write_bytes(self.forget_environment(copy.read_bytes(), copy.name in POSTGRES))
         self.add_toolchain_files(self.libraries_of(source))
 
     def run_tool(self, name: str, *arguments: str | Path) -> None:
@@ -117,15 +125,19 @@ class TreeBuilder:
         found = map(Path, map(os.path.normpath, re.findall(r"=> (/.*) \(0x", listing)))
         return [library for library in found if self.environment in library.parents]
 
-    def forget_environment(self, code: bytes) -> bytes:
+    def forget_environment(self, code: bytes, full_length: bool) -> bytes:
         """Points the paths that libraries remember (time zones, certificates) at the system's.
 
-        They would otherwise name a folder that anyone might create on another machine.
+        They would otherwise name a folder that anyone might create on another machine. PostgreSQL
+        finds its files from where it runs only if its paths have the length that it was built with.
         """
         old = bytes(self.environment)
+        new = b"/usr".ljust(BUILD_PREFIX_LENGTH if full_length else 0, b"/")
 
-        def shorten(text: re.Match[bytes]) -> bytes:
-            new = text[0].replace(old + b"/ssl/cert", b"/etc/ssl/cert").replace(old, b"/usr")
-            return new.ljust(len(text[0]), b"\0")
+        def replace(padded: re.Match[bytes]) -> bytes:
+            text = padded[1].replace(old + b"/ssl/cert", b"/etc/ssl/cert").replace(old, new)
+            if len(text) >= len(padded[0]):
+                raise OSError(f"no room to rewrite the path {padded[1].decode()}")
+            return text.ljust(len(padded[0]), b"\0")
 
-        return re.sub(re.escape(old) + rb"[^\0]*", shorten, code)
+        return re.sub(b"(" + re.escape(old) + rb"[^\0]*)\0+", replace, code)

@@ -20,6 +20,14 @@ staged_tree(
         "bin/racehive": "../lib/racehive/racehive",
         "bin/racehive-c++": "../lib/racehive/racehive-cc",
         "bin/racehive-cc": "../lib/racehive/racehive-cc",
+        # CMake looks for these beside the compiler.
+        "lib/racehive/clang-scan-deps": "racehive-cc",
+        "lib/racehive/llvm-ar": "toolchain/bin/llvm-ar",
+        "lib/racehive/llvm-ranlib": "toolchain/bin/llvm-ar",
+        "lib/racehive/racehive-llvm-ar": "toolchain/bin/llvm-ar",
+        "lib/racehive/racehive-llvm-ranlib": "toolchain/bin/llvm-ar",
+        # On the library path of programs, so alone in its folder.
+        "lib/racehive/openmp/libomp.so": "../toolchain/lib/libomp.so",
         "lib/racehive/racehive-c++": "racehive-cc",
     } | {"lib/racehive/compilers/" + name: "../racehive-cc" for name in COMPILER_NAMES},
     parts = [

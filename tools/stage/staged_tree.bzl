@@ -17,7 +17,7 @@ def _staged_tree_impl(ctx):
         ctx.actions.run_shell(
             inputs = [part],
             outputs = [copy],
-            command = 'ln -L "$1" "$2" 2>/dev/null || cp "$1" "$2"',
+            command = 'cp "$1" "$2"',
             arguments = [part.path, copy.path],
             execution_requirements = {"no-cache": ""},
             mnemonic = "Stage",

@@ -24,9 +24,17 @@ namespace fs = std::filesystem;
 using Mode = CompileCommand::Mode;
 using Words = std::vector<std::string>;
 
+constexpr char kScanner[] = "clang-scan-deps";
+
 std::string Variable(const char* name) {
   const char* const value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+// Such as /tmp, whose files belong to no project.
+bool IsSharedFolder(const fs::path& folder) {
+  std::error_code error;
+  return (fs::status(folder, error).permissions() & fs::perms::sticky_bit) != fs::perms::none;
 }
 
 // The candidates to instrument, as the plugin wants them. Builds descend into subfolders, so the
@@ -39,21 +47,22 @@ absl::StatusOr<std::string> FindCandidates(const fs::path& folder) {
     return absl::ErrnoToStatus(errno, absl::StrCat(kCandidatesVariable, " names ", chosen));
   }
   for (fs::path place = folder; place.has_relative_path(); place = place.parent_path()) {
+    if (place != folder && IsSharedFolder(place)) break;
     if (access((place / kCandidatesFile).c_str(), R_OK) == 0) return place / kCandidatesFile;
   }
   return "";
 }
 
-bool IsChildOfCompilerCache() {
+bool IsChildOfCcache() {
   std::error_code error;
   const fs::path program = fs::read_symlink(absl::StrCat("/proc/", getppid(), "/exe"), error);
-  return program.native().ends_with("ccache");
+  return program.filename() == "ccache";
 }
 
 void AddLinkFlags(const CompileCommand& command, Words& clang) {
   // libtool links with -nostdlib and names the C library itself, ahead of the runtime.
   const bool names_libc = std::ranges::count(clang, "-lc") > 0;
-  clang.insert(clang.end(), {layout::Runtime(), "-Wl,--build-id,--eh-frame-hdr"});
+  clang.insert(clang.end(), {"-xnone", layout::Runtime(), "-Wl,--build-id,--eh-frame-hdr"});
   // A library that is loaded later checks these to see that the program has hooks.
   clang.emplace_back("-Wl,--export-dynamic-symbol=__racehive_unit_*");
   if (names_libc) clang.emplace_back("-lc");
@@ -72,9 +81,24 @@ absl::StatusOr<int> RunAndRecord(Words clang, const CompileCommand& command, con
   return result.exit_status;
 }
 
+// CMake has this tool scan every C++20 source for modules: OPTIONS -- COMPILER ARGUMENTS.
+absl::StatusOr<int> ScanDependencies(Words words, const fs::path& folder) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes != words.end()) {
+    RH_ASSIGN_OR_RETURN(const CompileCommand command,
+                        ParseCompileCommand({dashes + 1, words.end()}, folder));
+    words.erase(dashes + 1, words.end());
+    words.push_back(layout::Clang());
+    words.insert(words.end(), command.arguments.begin(), command.arguments.end());
+  }
+  words.front() = layout::Clang().replace_filename(kScanner);
+  return ReplaceProcess(words);
+}
+
 absl::StatusOr<int> Compile(Words words) {
   std::error_code error;
   const fs::path folder = fs::current_path(error);
+  if (fs::path(words.front()).filename() == kScanner) return ScanDependencies(words, folder);
   RH_ASSIGN_OR_RETURN(CompileCommand command, ParseCompileCommand(words, folder));
   const bool makes_product = command.mode != Mode::kNoCode && !IsFeatureTest(command, folder);
   const std::string recording = makes_product ? Variable(kRecordingVariable) : "";
@@ -82,9 +106,13 @@ absl::StatusOr<int> Compile(Words words) {
   if (!recording.empty() && std::erase(words, "-Werror") > 0) {
     RH_ASSIGN_OR_RETURN(command, ParseCompileCommand(words, folder));
   }
-  // A cache cannot see the candidates, so it would return objects with stale probes. When its own
+  // ccache cannot see the candidates, so it would return objects with stale probes. When its own
   // run of the preprocessor fails, it steps aside and calls the compiler.
-  if (std::ranges::count(words, "-E") > 0 && IsChildOfCompilerCache()) return EXIT_FAILURE;
+  if (std::ranges::count(words, "-E") > 0 && IsChildOfCcache()) return EXIT_FAILURE;
+  if (makes_product && IsChildOfCcache()) {
+    return absl::FailedPreconditionError(
+        "ccache's depend mode would keep objects with stale probes; set CCACHE_NODEPEND=1");
+  }
 
   Words clang = command.arguments;
   clang.insert(clang.begin(), layout::Clang());
@@ -102,6 +130,11 @@ absl::StatusOr<int> Compile(Words words) {
       if (!command.debug_info) clang.emplace_back("-gline-tables-only");
     }
     if (command.mode == Mode::kLink) AddLinkFlags(command, clang);
+  }
+  if (command.mode == Mode::kLink && std::ranges::count(clang, "-fopenmp") > 0) {
+    // Clang needs LLVM's OpenMP library, and the system has GCC's.
+    const std::string openmp = layout::Executable("openmp");
+    clang.insert(clang.end(), {"-L", openmp, "-Xlinker", "-rpath", "-Xlinker", openmp});
   }
   if (recording.empty() || command.sources.empty()) return ReplaceProcess(clang);
   return RunAndRecord(std::move(clang), command, folder, Recording(recording));
