@@ -77,6 +77,7 @@ Grant Pacer::Settle(const Usage& usage, absl::Duration wanted_pause) {
   const absl::Duration target = savings * kDrawRate + std::max(probes_, absl::ZeroDuration()) / 32;
   Grant grant = {
       .probes = std::max(probes_, absl::ZeroDuration()),
+      .reserve = kReserve / 2,
       .window = budget_ ? target / 2 : std::max(savings / 2, target),
       .quota = static_cast<uint32_t>(quota_),
       .cold_hits = budget_ ? 8U : 256U,

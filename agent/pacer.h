@@ -28,6 +28,8 @@ struct Usage {
 struct Grant {
   absl::Duration probes;
   absl::Duration pauses;
+  // The part of `probes` that only cold sites may use.
+  absl::Duration reserve;
   // The part of `probes` that tracking happens-before may take.
   absl::Duration window;
   uint32_t quota = 0;

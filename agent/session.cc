@@ -228,6 +228,7 @@ struct Session::State {
     header().allowed_ticks.fetch_add(ticks - std::exchange(granted_ticks, ticks));
     header().allowed_pause_micros.fetch_add(micros - std::exchange(granted_micros, micros));
     header().window_ticks.store(to_ticks(grant.window));
+    header().reserved_ticks.store(to_ticks(grant.reserve));
     header().quota.store(grant.quota);
     header().cold_hits.store(grant.cold_hits);
     if (grant.new_round) BeginRound();

@@ -17,6 +17,8 @@ constexpr uint32_t kIdle = 1U << 31;
 constexpr uint32_t kReviewEvery = 1024;
 // The call, and the slower copy of the code.
 constexpr int64_t kEntryTicks = 30;
+// The least that a window may spend before it is closed.
+constexpr int64_t kLeanWindowTicks = 50'000;
 
 void SetAllFlags() {
   Process& process = TheProcess();
@@ -67,10 +69,12 @@ void Arm(abi::Region& region, uint32_t round) {
 // A hot region goes back to its fast copy, even if that hides a site that has not been reached.
 bool IsWorthProbing(abi::Region& region, uint32_t entries) {
   constexpr uint32_t kEntriesOnceHot = 4;
+  constexpr uint32_t kEntriesWhenLean = 64;
   constexpr uint64_t kEntriesPerHit = 2 * uint64_t{kSampleEvery};
   const uint64_t quota = TheProcess().header().quota.load(std::memory_order_relaxed);
   bool armed = false;
-  bool hot = entries > kReviewEvery + quota * kEntriesPerHit;
+  bool hot =
+      entries > (TheProcess().lean() ? kEntriesWhenLean : kReviewEvery + quota * kEntriesPerHit);
   for (const int32_t offset : SiteOffsets(region)) {
     const auto& site = SiteAt(region, offset);
     if (site.armed == kSteered && NeedsEveryHit(site.id)) return true;
@@ -149,7 +153,8 @@ void Settle(Thread& thread) {
   thread.unpaid_ticks = 0;
   thread.unpaid_window_ticks = 0;
   if (!IsOpen(CurrentWindow())) return;
-  if (process.spent() || tracked > header.window_ticks.load(std::memory_order_relaxed)) {
+  const int64_t share = process.lean() ? kLeanWindowTicks : header.window_ticks.load();
+  if (process.spent() || tracked > std::max(share, kLeanWindowTicks)) {
     tracking.closed_round.set(process.life.header_round.get());
     tracking.spent_ticks.set(0);
     CloseWindow();

@@ -54,6 +54,8 @@ struct Header {
   std::atomic<uint32_t> cold_hits;
   // What tracking happens-before may cost a process in one round.
   std::atomic<int64_t> window_ticks;
+  // The last part of `allowed_ticks`, which hot code leaves for cold.
+  std::atomic<int64_t> reserved_ticks;
 
   // Processes do nothing while this is spent.
   alignas(64) std::atomic<int64_t> allowed_ticks;

@@ -75,7 +75,7 @@ void SpendQuota(abi::Site& site, SiteState& state, uint32_t hits) {
     state.round_hits.set(0);
   }
   const uint32_t spent = state.round_hits.Add(hits);
-  if (spent / 2 >= quota) {
+  if (spent / 2 >= quota || process.lean()) {
     site.armed = kDisarmed;
     site.spent = 1;
   } else if (spent >= quota && site.armed == kArmed) {
@@ -102,10 +102,10 @@ uint64_t SizeOf(const abi::Site& site, const void* address, uint64_t size) {
 // A window that has used its share of the round opens again only for a site's first hits.
 uint32_t WindowForAccess(bool rare) {
   const Process& process = TheProcess();
-  if (!IsOpen(CurrentWindow()) && process.plan().detect != 0 &&
-      (rare || process.life.tracking.closed_round.get() != process.life.header_round.get())) {
-    OpenWindow();
-  }
+  if (IsOpen(CurrentWindow()) || process.plan().detect == 0) return CurrentWindow();
+  const bool has_share =
+      process.life.tracking.closed_round.get() != process.life.header_round.get();
+  if (rare || (has_share && !process.lean())) OpenWindow();
   return CurrentWindow();
 }
 

@@ -247,6 +247,10 @@ struct Process {
   uint32_t round() const {
     return header().round.load(std::memory_order_relaxed) + life.own_rounds.get();
   }
+  bool lean() const {
+    return header().allowed_ticks.load(std::memory_order_relaxed) <=
+           header().reserved_ticks.load(std::memory_order_relaxed);
+  }
   bool spent() const { return header().allowed_ticks.load(std::memory_order_relaxed) <= 0; }
 };
 

@@ -25,6 +25,8 @@ namespace racehive {
 namespace {
 
 constexpr int kMostSteered = 256;
+constexpr int kMostSteeredWhileRunning = 4;
+constexpr absl::Duration kLongestTrial = absl::Seconds(10);
 constexpr size_t kShownOutput = 2000;
 // A program that nobody has disturbed may be waiting for a timer or a signal.
 constexpr absl::Duration kStuckUnsteered = absl::Seconds(30);
@@ -105,29 +107,59 @@ absl::Status LocalRun::CheckInstrumented() const {
           : " was built with other candidates; name them with --candidates, or build it again"));
 }
 
-absl::Status LocalRun::Absorb(const ExecutionResult& result) {
-  bool steered = false;
-  for (Evidence& evidence : session_->Collect(result.exit)) {
+absl::Status LocalRun::Absorb(std::optional<CommandExit> exit) {
+  for (Evidence& evidence : session_->Collect(exit)) {
     if (evidence.build_id() != build_->list().build_id()) continue;
     if (evidence.build_id() == kAllSitesBuild) {
       build_ = std::make_unique<BuildIndex>(AddPairsAsCandidates(build_->list(), evidence));
     }
     RH_RETURN_IF_ERROR(CheckEvidence(*build_, evidence));
+    steered_ |= evidence.steered();
+    evidence.set_steered(steered_);
     AddEvidence(*build_, evidence, {.tester = 1, .received = absl::Now()}, tally_);
-    steered |= evidence.steered();
   }
-  if (!steered) longest_unsteered_ = std::max(longest_unsteered_, result.elapsed);
-  return CheckInstrumented();
+  return absl::OkStatus();
 }
 
-absl::StatusOr<ExecutionResult> LocalRun::Execute(Assignment assignment) {
+Assignment LocalRun::Plan(Steering steering, int most_steered) const {
+  absl::BitGen random;
+  return Planner(*build_, tally_, kOneMachineRules)
+      .Plan({.steering = steering,
+             .seed = absl::Uniform<uint64_t>(random),
+             .max_tasks = std::numeric_limits<int>::max(),
+             .max_steered = most_steered,
+             .max_pause_micros = static_cast<uint32_t>(
+                 absl::ToInt64Microseconds(options_.max_pause.value_or(absl::ZeroDuration())))});
+}
+
+void LocalRun::Assign(Assignment assignment) {
   assignment.set_every_site(build_->list().build_id() == kAllSitesBuild);
-  const ExecutionOptions execution = OptionsFor(assignment);
-  if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
   session_->Assign({std::move(assignment)});
+}
+
+absl::StatusOr<ExecutionResult> LocalRun::Execute(Assignment assignment,
+                                                  std::optional<absl::Duration> replan) {
+  ExecutionOptions execution = OptionsFor(assignment);
+  absl::Status absorbed;
+  if (replan) {
+    execution.on_tick = [&, start = absl::Now()] {
+      const absl::Duration elapsed = absl::Now() - start;
+      if (elapsed < *replan) return;
+      *replan = elapsed + std::min(elapsed, kLongestTrial);
+      absorbed.Update(Absorb(std::nullopt));
+      // A crash could not be laid to an order that an earlier trial forced, so none is forced.
+      Assign(Plan(STEERING_GENTLE, kMostSteeredWhileRunning));
+    };
+  }
+  if (input_start_ >= 0) lseek(STDIN_FILENO, input_start_, SEEK_SET);
+  steered_ = false;
+  Assign(std::move(assignment));
   RH_ASSIGN_OR_RETURN(const ExecutionResult result, racehive::Execute(execution, *session_));
   ++executions_;
-  RH_RETURN_IF_ERROR(Absorb(result));
+  RH_RETURN_IF_ERROR(absorbed);
+  RH_RETURN_IF_ERROR(Absorb(result.exit));
+  RH_RETURN_IF_ERROR(CheckInstrumented());
+  if (!steered_) longest_unsteered_ = std::max(longest_unsteered_, result.elapsed);
   if (result.exit.kind != EXIT_CLEAN && result.interrupted_by == 0) {
     ++failures_;
     if (!execution.output.empty()) ShowEndOf(execution.output);
@@ -164,21 +196,19 @@ absl::StatusOr<Report> LocalRun::MakeReport() {
 
 absl::Status Validate(LocalRun& run) {
   const RunOptions& options = run.options();
-  absl::BitGen random;
   for (int execution = 0; execution < options.runs; ++execution) {
     // The first two only watch: they direct the steering, and are its control group. The first
     // samples, so that it shows the program at its usual speed.
-    const bool watches = execution < (options.runs > 3 ? 2 : 1);
-    const PlanRequest request = {
-        .steering = watches ? STEERING_OFF : STEERING_FULL,
-        .seed = absl::Uniform<uint64_t>(random),
-        .max_tasks = std::numeric_limits<int>::max(),
-        .max_steered = kMostSteered,
-        .max_pause_micros = static_cast<uint32_t>(
-            absl::ToInt64Microseconds(options.max_pause.value_or(absl::ZeroDuration())))};
-    Assignment assignment = Planner(run.build(), run.tally(), kOneMachineRules).Plan(request);
-    assignment.set_unsampled(options.runs > 1 && execution == (options.runs > 3 ? 1 : 0));
-    RH_ASSIGN_OR_RETURN(const ExecutionResult result, run.Execute(std::move(assignment)));
+    const int watching = options.runs > 3 ? 2 : 1;
+    Assignment assignment =
+        run.Plan(execution < watching ? STEERING_OFF : STEERING_FULL, kMostSteered);
+    assignment.set_unsampled(options.runs > 1 && execution == watching - 1);
+    // A server may never be started a second time.
+    std::optional<absl::Duration> replan;
+    if (execution == 0 && !assignment.unsampled()) {
+      replan = options.runs == 1 ? absl::Milliseconds(100) : kLongestTrial;
+    }
+    RH_ASSIGN_OR_RETURN(const ExecutionResult result, run.Execute(std::move(assignment), replan));
     const bool nothing_to_test =
         run.build().list().candidates().empty() && run.build().list().build_id() != kAllSitesBuild;
     if (result.interrupted_by != 0 || nothing_to_test) break;

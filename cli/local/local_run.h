@@ -35,7 +35,12 @@ class LocalRun {
   static absl::StatusOr<std::unique_ptr<LocalRun>> Create(CandidateList list, RunOptions options);
 
   // Starts the command once, and adds what it shows to the tally.
-  absl::StatusOr<ExecutionResult> Execute(Assignment assignment);
+  // With `replan`, the execution gets new tasks from what it has shown so far: after that long, and
+  // then each time it has run twice as long.
+  absl::StatusOr<ExecutionResult> Execute(Assignment assignment,
+                                          std::optional<absl::Duration> replan = std::nullopt);
+
+  Assignment Plan(Steering steering, int most_steered) const;
 
   // For a user who watches each execution, perhaps in a debugger.
   void Attend() { attended_ = true; }
@@ -51,7 +56,8 @@ class LocalRun {
            TemporaryFolder folder);
 
   ExecutionOptions OptionsFor(const Assignment& assignment) const;
-  absl::Status Absorb(const ExecutionResult& result);
+  void Assign(Assignment assignment);
+  absl::Status Absorb(std::optional<CommandExit> exit);
   absl::Status CheckInstrumented() const;
   absl::StatusOr<std::vector<SymbolTable>> ReadSymbols() const;
 
@@ -65,6 +71,8 @@ class LocalRun {
   int executions_ = 0;
   int failures_ = 0;
   bool attended_ = false;
+  // Whether a thread has been held back in the current execution.
+  bool steered_ = false;
   // Of the executions in which no thread was held back.
   absl::Duration longest_unsteered_;
 };
