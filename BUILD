@@ -1,1 +1,7 @@
 exports_files(["LICENSE"])
+
+filegroup(
+    name = "manual",
+    srcs = ["README.md"] + glob(["docs/*.md"]),
+    visibility = ["//tests:__pkg__"],
+)

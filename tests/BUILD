@@ -83,3 +83,13 @@ python_test(
     size = "large",
     data = glob(["testdata/runtime/*"]),
 )
+
+python_test(
+    name = "manual_test",
+    size = "medium",
+    data = [
+        ":counter_project",
+        "//:manual",
+        "//examples",
+    ],
+)
