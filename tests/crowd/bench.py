@@ -5,6 +5,7 @@ import json
 import os
 import re
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ Figures = dict[str, float]
 class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options = options
+        self.folder = folder
         self.racehive = options.prefix / "bin/racehive"
         ports = ["--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"]
         self.hive = subprocess.Popen(
@@ -30,6 +32,7 @@ class Bench:
         self.environment = os.environ | {
             "RACEHIVE_HIVE": addresses["grpc"],
             "RACEHIVE_TOKEN": (folder / "admin.token").read_text(),
+            "XDG_STATE_HOME": str(folder),
             "PGHOST": str(folder / "postgres"),
             "PGPORT": "5432",
             "PGUSER": "racehive",
@@ -39,7 +42,7 @@ class Bench:
         self.acknowledged = 0
 
     def run(self, *command: str | Path) -> str:
-        return subprocess.check_output(command, env=self.environment, text=True)
+        return subprocess.check_output(command, cwd=self.folder, env=self.environment, text=True)
 
     def sql(self, statement: str) -> str:
         return self.run(self.options.postgres / "psql", "-XAtqc", statement).strip()
@@ -109,9 +112,26 @@ class Bench:
         )
         urllib.request.urlopen(self.url + "healthz").close()
 
+    def cpu_per_run(self, *command: str | Path) -> float:
+        runs = 50
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        for _ in range(runs):
+            self.run(*command)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return (after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime) / runs
+
+    def wrapper(self) -> None:
+        shutil.copy(Path(__file__).parent / "testdata/visitor.c", self.folder)
+        self.run(self.racehive, "build", "--", "sh", "-c", "$CC -O2 -pthread visitor.c -o visitor")
+        self.run(self.racehive, "publish", "visitor")
+        wrapped = self.cpu_per_run(self.racehive, "agent", "--", "./visitor")
+        cost = wrapped - self.cpu_per_run("./visitor")
+        print(f"The agent as a wrapper: {1000 * cost:.0f} ms of CPU time for each execution")
+
     def measure(self) -> None:
         create = ["token", "create", "--project", "bench", "--role", "ci", "--name", "bench"]
         self.environment["RACEHIVE_TOKEN"] = self.run(self.racehive, *create)
+        self.wrapper()
         self.simulate(["publish"])
         baseline = self.pgbench()
         self.latency(self.throughput(baseline, 16) / 2)
@@ -121,7 +141,7 @@ class Bench:
             self.storm()
             baseline = self.pgbench()
             self.latency(self.throughput(baseline, 16) / 2)
-        counted = int(self.sql("SELECT sum(reports) FROM builds"))
+        counted = int(self.sql("SELECT reports FROM builds ORDER BY id DESC LIMIT 1"))
         size = int(self.sql("SELECT pg_database_size(current_database())"))
         status = Path(f"/proc/{self.hive.pid}/status").read_text()
         peak = int(re.search(r"VmHWM:\s*(\d+)", status)[1])

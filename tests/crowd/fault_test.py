@@ -1,4 +1,4 @@
-"""Kills replicas, PostgreSQL and agents under load, and checks that no report is lost or doubled."""
+"""Kills replicas, PostgreSQL and agents under load; no report may be lost or counted twice."""
 
 import contextlib
 import os

@@ -184,7 +184,7 @@ class OperationsTest(EndToEndTest):
         tester = self.publish()
         self.send(tester, 100)
 
-        with contextlib.suppress(OSError), open(disk / "filler", "wb", buffering=0) as filler:
+        with contextlib.suppress(OSError), (disk / "filler").open("wb", buffering=0) as filler:
             while True:
                 filler.write(bytes(1 << 20))
         self.spool(tester, 1000)
