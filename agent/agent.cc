@@ -54,7 +54,8 @@ absl::StatusOr<std::unique_ptr<Agent>> Agent::Create(const AgentOptions& options
       .steering = options.steering,
       .budget = Budget{.share = options.budget_share, .balance = agent->saved_balance_}};
   RH_ASSIGN_OR_RETURN(agent->session_, Session::Create(session));
-  agent->courier_.emplace(options.hive, options.steering, agent->folder_, agent->state_file_);
+  agent->courier_.emplace(options.hive, options.steering, agent->folder_, agent->state_file_,
+                          agent->session_->resting());
   agent->Assign(absl::Now());
   return agent;
 }
@@ -120,6 +121,7 @@ void Agent::EndTrial(absl::Time now, bool hung) {
 
 void Agent::OnTick() {
   const absl::Time now = absl::Now();
+  courier_->Rest(session_->resting());
   NoticeModules();
   if (std::optional<AgentState> news = courier_->TakeNews()) {
     state_ = *std::move(news);

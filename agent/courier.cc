@@ -15,8 +15,12 @@
 namespace racehive {
 
 Courier::Courier(HiveAccess access, Steering steering, const std::filesystem::path& folder,
-                 StateFile& state)
-    : access_(std::move(access)), steering_(steering), state_(state), spool_(folder) {
+                 StateFile& state, bool resting)
+    : access_(std::move(access)),
+      steering_(steering),
+      state_(state),
+      spool_(folder),
+      resting_(resting) {
   // gRPC's threads inherit the mask from this one.
   sigset_t all;
   sigset_t before;
@@ -57,7 +61,15 @@ absl::Status Courier::last_attempt() {
   return last_attempt_;
 }
 
-bool Courier::HasPost() const { return finishing_ || !reports_.empty() || !builds_.empty(); }
+void Courier::Rest(bool resting) {
+  const absl::MutexLock lock(mutex_);
+  woken_ |= resting_ && !resting;
+  resting_ = resting;
+}
+
+bool Courier::HasPost() const {
+  return finishing_ || woken_ || !reports_.empty() || !builds_.empty();
+}
 
 void Courier::Run() {
   absl::BitGen random;
@@ -68,17 +80,23 @@ void Courier::Run() {
   absl::Time retry = absl::InfinitePast();
   for (bool last = false; !last;) {
     std::vector<Evidence> reports;
+    bool resting = false;
     {
       const absl::MutexLock lock(mutex_);
       mutex_.AwaitWithDeadline(absl::Condition(this, &Courier::HasPost), retry);
       reports = std::exchange(reports_, {});
       wanted.merge(std::exchange(builds_, {}));
       last = finishing_;
+      resting = resting_;
+      woken_ = false;
     }
     const bool has_news = !reports.empty();
+    resting &= std::ranges::all_of(reports, [](const Evidence& report) {
+      return report.observations().empty() && report.exit() <= EXIT_CLEAN;
+    });
     Keep(std::move(reports));
     if (!status.ok() && !last && absl::Now() < retry) continue;
-    status = Contact(wanted, has_news);
+    status = resting ? absl::OkStatus() : Contact(wanted, has_news);
     if (status.ok()) backoff.Reset();
     retry = status.ok() ? absl::InfiniteFuture() : absl::Now() + backoff.Next(random);
     const absl::MutexLock lock(mutex_);

@@ -29,11 +29,14 @@ class Courier {
 
   // It starts by sending what the spool in `folder` holds. `state` must outlive it.
   Courier(HiveAccess access, Steering steering, const std::filesystem::path& folder,
-          StateFile& state);
+          StateFile& state, bool resting = false);
   ~Courier();
 
   // Spools and uploads `reports`, and then fetches tasks for `builds`. Retries until both are done.
   void Post(std::vector<Evidence> reports, const std::set<uint64_t>& builds);
+
+  // A courier that rests only spools, unless a report has observations or tells of a failure.
+  void Rest(bool resting);
 
   // The state with the new leases, if tasks have come since the last call.
   std::optional<AgentState> TakeNews();
@@ -65,6 +68,8 @@ class Courier {
   std::optional<AgentState> news_ ABSL_GUARDED_BY(mutex_);
   HiveClient* client_ ABSL_GUARDED_BY(mutex_) = nullptr;
   absl::Status last_attempt_ ABSL_GUARDED_BY(mutex_);
+  bool resting_ ABSL_GUARDED_BY(mutex_);
+  bool woken_ ABSL_GUARDED_BY(mutex_) = false;
   bool finishing_ ABSL_GUARDED_BY(mutex_) = false;
   bool out_of_time_ ABSL_GUARDED_BY(mutex_) = false;
   bool finished_ ABSL_GUARDED_BY(mutex_) = false;

@@ -10,7 +10,10 @@ constexpr absl::Duration kMostSaved = absl::Seconds(1);
 constexpr absl::Duration kReserve = absl::Milliseconds(8);
 // Enough for a gentle pause of full length.
 constexpr absl::Duration kPauseSavings = absl::Milliseconds(25);
-constexpr double kShareForPauses = 0.4;
+// Watching has fixed costs, so a poor agent rests until it can afford a whole burst.
+constexpr absl::Duration kBurst = absl::Milliseconds(40);
+constexpr absl::Duration kBroke = absl::Milliseconds(1);
+constexpr double kShareForPauses = 0.25;
 // The part of the savings that one round may use.
 constexpr double kDrawRate = 0.05;
 
@@ -27,9 +30,10 @@ Pacer::Pacer(std::optional<Budget> budget) : budget_(budget) {
     return;
   }
   const absl::Duration balance = std::clamp(budget_->balance, -kMostSaved, kMostSaved);
-  pauses_ =
-      std::clamp(balance - kReserve, absl::ZeroDuration(), std::max(kPauseSavings, balance / 2));
+  pauses_ = std::clamp(balance - kBurst / 2, absl::ZeroDuration(),
+                       std::max(kPauseSavings, balance * kShareForPauses));
   probes_ = balance - pauses_;
+  resting_ = probes_ < kBurst;
   quota_ = 16;
 }
 
@@ -41,7 +45,9 @@ void Pacer::EndExecution() {
   target_.reset();
 }
 
-absl::Duration Pacer::interval() const { return absl::Milliseconds(budget_ ? 100 : 5); }
+absl::Duration Pacer::interval() const {
+  return absl::Milliseconds(!budget_ ? 5 : resting_ ? 250 : 100);
+}
 
 void Pacer::Earn(const Usage& usage, bool wants_pauses) {
   probes_ -= usage.probes;
@@ -69,6 +75,11 @@ void Pacer::Earn(const Usage& usage, bool wants_pauses) {
 
 Grant Pacer::Settle(const Usage& usage, absl::Duration wanted_pause) {
   Earn(usage, wanted_pause > absl::ZeroDuration());
+  if (budget_) resting_ = probes_ < (resting_ ? kBurst : kBroke);
+  if (resting_) {
+    target_.reset();
+    return {};
+  }
   if (target_ && usage.probes > absl::ZeroDuration()) {
     quota_ *= std::clamp(absl::FDivDuration(*target_, usage.probes), 0.25, 2.0);
     quota_ = std::clamp(quota_, 1.0, 65536.0);
@@ -78,10 +89,10 @@ Grant Pacer::Settle(const Usage& usage, absl::Duration wanted_pause) {
   Grant grant = {
       .probes = std::max(probes_, absl::ZeroDuration()),
       .reserve = kReserve / 2,
-      .window = budget_ ? target / 2 : std::max(savings / 2, target),
+      .window = std::max(savings / 2, target),
       .quota = static_cast<uint32_t>(quota_),
       .cold_hits = budget_ ? 8U : 256U,
-      .new_round = probes_ > kReserve / 4,
+      .new_round = probes_ > kBroke,
   };
   // Short pauses would otherwise take every sum before it is enough for a long one.
   if (pauses_ >= std::min(wanted_pause, kPauseSavings) || !budget_) {

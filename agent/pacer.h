@@ -52,6 +52,9 @@ class Pacer {
   // Without a budget, every execution starts afresh.
   void EndExecution();
 
+  // Saving up, and granting nothing meanwhile.
+  bool resting() const { return resting_; }
+
   absl::Duration interval() const;
   absl::Duration balance() const { return probes_ + pauses_; }
 
@@ -61,6 +64,7 @@ class Pacer {
   std::optional<Budget> budget_;
   absl::Duration probes_;
   absl::Duration pauses_;
+  bool resting_ = false;
   double quota_ = 0;
   // What the last round was meant to cost, if there was one.
   std::optional<absl::Duration> target_;

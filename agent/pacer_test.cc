@@ -45,7 +45,7 @@ TEST(Pacer, SavesUpForAPauseAcrossExecutions) {
                pause ? kPause : absl::ZeroDuration()};
     }
   }
-  EXPECT_GE(pauses, 5);
+  EXPECT_GE(pauses, 3);
 }
 
 TEST(Pacer, SavesNoMoreThanASecond) {
@@ -55,8 +55,8 @@ TEST(Pacer, SavesNoMoreThanASecond) {
 }
 
 TEST(Pacer, TheAgentPaysForItself) {
-  Pacer pacer(Budget{.balance = absl::Milliseconds(30)});
-  const Grant grant = pacer.Settle({.agent_cpu = absl::Milliseconds(40)}, kPause);
+  Pacer pacer(Budget{.balance = absl::Milliseconds(300)});
+  const Grant grant = pacer.Settle({.agent_cpu = absl::Milliseconds(310)}, kPause);
   EXPECT_EQ(grant.probes + grant.pauses, absl::ZeroDuration());
   EXPECT_EQ(pacer.balance(), absl::Milliseconds(-10));
 }

@@ -352,6 +352,8 @@ std::vector<Evidence> Session::Collect(std::optional<CommandExit> exit) {
   return reports;
 }
 
+bool Session::resting() const { return state_->pacer.resting(); }
+
 absl::Duration Session::balance() const { return state_->pacer.balance(); }
 
 std::filesystem::path DefaultControlPath() {

@@ -67,6 +67,9 @@ class Session {
   // reports count one execution.
   std::vector<Evidence> Collect(std::optional<CommandExit> exit = std::nullopt);
 
+  // Whether the budget is being saved up. Programs then run as plain builds.
+  bool resting() const;
+
   // The budget's balance, to carry over to the next session.
   absl::Duration balance() const;
 

@@ -11,6 +11,7 @@ namespace {
 using control::EventKind;
 
 constexpr size_t kRecordsPerPair = 16;
+constexpr size_t kPairsWithManyRecords = 16;
 constexpr size_t kPairsPerCandidate = 4096;
 
 static_assert(static_cast<int>(abi::Mode::kWrite) == WRITE &&
@@ -146,8 +147,11 @@ void TrialLog::Add(const control::Race& race, const EventSource& source) {
   *record.mutable_first() = Convert(race.first, source);
   *record.mutable_second() = Convert(race.second, source);
   for (const uint64_t candidate : CandidatesOf(race.first.site, race.second.site)) {
-    std::vector<RaceRecord>& records = seen_[candidate].races[{race.first.site, race.second.site}];
-    if (records.size() < kRecordsPerPair) records.push_back(record);
+    Seen& seen = seen_[candidate];
+    std::vector<RaceRecord>& records = seen.races[{race.first.site, race.second.site}];
+    // One candidate's evidence must fit in one report.
+    const bool crowded = seen.races.size() > kPairsWithManyRecords && !every_site_;
+    if (records.size() < (crowded ? 1 : kRecordsPerPair)) records.push_back(record);
   }
 }
 

@@ -94,6 +94,15 @@ bool Register(Process& process) {
   return true;
 }
 
+int64_t CostOfClock() {
+  uint64_t least = UINT64_MAX;
+  for (int i = 0; i < 4; ++i) {
+    const uint64_t before = control::Ticks();
+    least = std::min(least, control::Ticks() - before);
+  }
+  return static_cast<int64_t>(least);
+}
+
 void Start() {
   const int saved_errno = errno;
   const uint64_t start = control::Ticks();
@@ -102,7 +111,10 @@ void Start() {
   Process* process = other != nullptr ? other->process : OpenProcess();
   __racehive_module.started = true;
   if (process != nullptr) {
-    if (other == nullptr) LearnAllocator(*process);
+    if (other == nullptr) {
+      LearnAllocator(*process);
+      process->clock_ticks = CostOfClock();
+    }
     const bool whole = std::ranges::none_of(__start_racehive_units, __stop_racehive_units,
                                             [](const void* unit) { return unit == nullptr; });
     const bool registered = Register(*process);

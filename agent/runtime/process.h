@@ -235,6 +235,8 @@ struct Process {
   // Whether malloc_usable_size knows the blocks of malloc, and those of operator new.
   bool sizes_malloc_blocks;
   bool sizes_new_blocks;
+  // What reading the clock costs.
+  int64_t clock_ticks;
   uint32_t flag_bytes;
   std::atomic<uint32_t> module_count;
   LoadedModule modules[control::kModules];

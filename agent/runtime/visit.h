@@ -68,7 +68,9 @@ class Visit {
   static constexpr int64_t kSettleTicks = 10'000;
 
   void Charge(int64_t visits) {
-    const auto elapsed = static_cast<int64_t>(control::Ticks() - start_);
+    // The hooks that this one stands for did not read the clock.
+    const int64_t elapsed = static_cast<int64_t>(control::Ticks() - start_) -
+                            (kind_ == kHook ? TheProcess().clock_ticks : 0);
     const int64_t ticks = (std::clamp<int64_t>(elapsed, 0, kLongestTicks) + kCallTicks) * visits;
     thread_->unpaid_ticks += ticks;
     if (kind_ == kHook) thread_->unpaid_window_ticks += ticks;

@@ -111,7 +111,7 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
     }
     if (pair.suspected() > 0 && pair.steered() % 3 == 1) pause.set_before_release(true);
     discoveries.push_back({&candidate, std::move(pause), weight * promise * Fade(pair.steered()),
-                           pair.steered() > 0 || promise < kPromising});
+                           pair.steered() > 0 || promise < kPromising, pair.suspected() > 0});
   }
   // On another schedule, a site may meet a partner that it has never met on the usual one.
   for (const SiteTally& site : tally.sites()) {
@@ -135,8 +135,9 @@ uint64_t Attempts(const CandidateTally& tally, uint64_t paused, uint64_t partner
   return order == ORDER_PAUSED_FIRST ? pair.paused_first_attempts() : pair.arriver_first_attempts();
 }
 
-void AddConfirmations(const Candidate& candidate, const CandidateTally& tally,
-                      const RaceTally& race, std::vector<Experiment>& confirmations) {
+void AddConfirmations(const BuildIndex& build, const Candidate& candidate,
+                      const CandidateTally& tally, const RaceTally& race,
+                      std::vector<Experiment>& confirmations) {
   for (const OrderTally& order : race.orders()) {
     const uint64_t failures = Failures(order.last());
     const uint64_t survivals = order.last().observed() - failures;
@@ -145,9 +146,12 @@ void AddConfirmations(const Candidate& candidate, const CandidateTally& tally,
         Attempts(tally, pause.site(), pause.partner(), pause.order()) > kConfirmations) {
       continue;
     }
-    // An order that was not the last before the failure is less likely its cause.
-    const float value = failures == 0 ? 0.5F : static_cast<float>(4 * failures) / static_cast<float>(1 + survivals);
-    confirmations.push_back({&candidate, std::move(pause), value * (1 + candidate.score())});
+    const float evidence =
+        static_cast<float>(Failures(order.forced()) + 4 * failures) /
+        static_cast<float>(1 + order.forced().observed() - Failures(order.forced()));
+    confirmations.push_back(
+        {&candidate, std::move(pause),
+         evidence * Menace(*build.FindSite(order.winner())) * (1 + candidate.score())});
   }
 }
 
@@ -180,7 +184,7 @@ void AddExperiments(const BuildIndex& build, const Candidate& candidate,
   AddDiscoveries(build, candidate, tally, experiments.discoveries);
   for (const RaceTally& race : tally.races()) {
     if (JudgeHarm(race, executions) != NO_HARM) continue;
-    AddConfirmations(candidate, tally, race, experiments.confirmations);
+    AddConfirmations(build, candidate, tally, race, experiments.confirmations);
     AddHarmTrials(build, candidate, tally, race, experiments.harm_trials);
   }
 }

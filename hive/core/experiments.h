@@ -18,6 +18,8 @@ struct Experiment {
   float value = 0;
   // It has failed before or is a long shot, so it may be left out to give others a clear run.
   bool optional = false;
+  // Nothing that was seen ordered the pair.
+  bool suspected = false;
 };
 
 inline constexpr float kPromising = 1;

@@ -19,6 +19,9 @@ constexpr size_t kTurnsOfExperiments = 8;
 
 // An experiment is a long shot beside one that is worth this many times more.
 constexpr float kLongShot = 6;
+// A gentle tester can afford few pauses, and they are taken in the order in which they come up.
+constexpr float kGentleLongShot = 1.9F;
+constexpr size_t kGentleGuesses = 2;
 
 // How often a candidate appears in the rota.
 int Turns(const Candidate& candidate, Verdict verdict) {
@@ -72,17 +75,25 @@ class AssignmentBuilder {
     if (request_.max_pause_micros != 0) limit = request_.max_pause_micros;
     const size_t shared = std::min(experiments.size(), most * kTurnsOfExperiments);
     const size_t start = shared <= most ? 0 : request_.turn * most % shared;
+    const bool gentle = request_.steering == STEERING_GENTLE;
+    const float worthwhile =
+        request_.seed % 4 == 0 ? 0
+                               : experiments.front().value / (gentle ? kGentleLongShot : kLongShot);
+    size_t guesses = 0;
     // A site has one pause at a time.
     absl::flat_hash_set<uint64_t> paused;
     for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
       const Experiment& experiment = experiments[(start + i) % shared];
       // Long shots would upset the timing that better pauses rely on.
-      if (experiment.value < experiments.front().value / kLongShot && request_.seed % 4 != 0) continue;
+      if (experiment.value < worthwhile) continue;
+      const bool guess = gentle && !experiment.suspected;
+      if (guess && guesses++ >= kGentleGuesses) continue;
       if (experiment.optional && !paused.empty() && Combine(request_.seed, i) % 3 == 0) continue;
       if (!paused.insert(experiment.pause.site()).second) continue;
       Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
       pause.set_first_micros(std::min(pause.first_micros(), limit));
       pause.set_max_micros(std::min(pause.max_micros(), limit));
+      if (guess) pause.set_max_micros(pause.first_micros());
       if (pause.order() != ORDER_NATURAL) assignment_.set_concurrent_pauses(1);
     }
   }

@@ -15,7 +15,7 @@ struct PlanRequest {
   // Requests with different seeds get different shares of the work.
   uint64_t seed = 0;
   // The most candidates in the assignment, and the most of them that are steered.
-  int max_tasks = 200;
+  int max_tasks = 1000;
   int max_steered = 8;
   // Zero: the limit of the steering level.
   uint32_t max_pause_micros = 0;

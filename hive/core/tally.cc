@@ -219,7 +219,10 @@ void AddPauses(const Observation& seen, CandidateTally& tally) {
 
 void AddForcedOrders(const Evidence& evidence, RaceTally& race) {
   if (evidence.exit() == EXIT_UNOBSERVED || evidence.forced().empty()) return;
-  const ForcedOrder& last = *evidence.forced().rbegin();
+  // A crash may come long after its cause, so the order of several forced races says little.
+  const bool alone = absl::c_all_of(evidence.forced(), [&](const ForcedOrder& forced) {
+    return Unordered(forced.winner(), forced.loser()) == Key(race);
+  });
   absl::flat_hash_set<std::pair<uint64_t, uint64_t>> counted;
   for (const ForcedOrder& forced : evidence.forced()) {
     if (Unordered(forced.winner(), forced.loser()) != Key(race)) continue;
@@ -228,10 +231,7 @@ void AddForcedOrders(const Evidence& evidence, RaceTally& race) {
     order.set_winner(forced.winner());
     order.set_paused(forced.paused());
     *order.mutable_forced() = OneExit(evidence.exit());
-    if (last.winner() == forced.winner() && last.loser() == forced.loser() &&
-        last.paused() == forced.paused()) {
-      *order.mutable_last() = order.forced();
-    }
+    if (alone) *order.mutable_last() = order.forced();
     MergeInto(order, *race.mutable_orders());
   }
 }

@@ -93,13 +93,15 @@ Harm JudgeHarm(const RaceTally& race, const ExecutionTally& executions) {
   const ExitCounts& control = executions.unsteered();
   Harm harm = NO_HARM;
   for (const OrderTally& order : race.orders()) {
-    const ExitCounts& last = order.last();
-    if (BeyondChance(last.crashes(), last.observed(), control.crashes(), control.observed())) {
-      return CRASH;
-    }
-    if (BeyondChance(last.hangs(), last.observed(), control.hangs(), control.observed())) {
-      harm = HANG;
-    }
+    const auto causes = [&](uint64_t (ExitCounts::*failures)() const) {
+      const uint64_t alone = (order.last().*failures)();
+      // A failure beside other forced races counts once, and only when one alone bears it out.
+      const uint64_t beside = alone > 0 && (order.forced().*failures)() > alone ? 1 : 0;
+      return BeyondChance(alone + beside, order.last().observed() + beside, (control.*failures)(),
+                          control.observed());
+    };
+    if (causes(&ExitCounts::crashes)) return CRASH;
+    if (causes(&ExitCounts::hangs)) harm = HANG;
   }
   return harm;
 }

@@ -81,6 +81,18 @@ TEST(Harm, NeedsARepeatAndAControlGroup) {
   EXPECT_EQ(HarmOf(no_control), HANG);
 }
 
+TEST(Harm, IsNotLaidToARaceThatWasNeverForcedAlone) {
+  Hive hive;
+  hive.Add(Reached(), 5);
+  Evidence beside_another = Forced(EXIT_CRASH);
+  beside_another.add_forced()->set_winner(20);
+  beside_another.mutable_forced()->SwapElements(0, 1);
+  hive.Add(beside_another, 5);
+  EXPECT_EQ(HarmOf(hive), NO_HARM);
+  hive.Add(Forced(EXIT_CRASH));
+  EXPECT_EQ(HarmOf(hive), CRASH);
+}
+
 TEST(Harm, AProgramThatCrashesAnywayIsNotHarmed) {
   Hive hive;
   Evidence crash = Reached();
@@ -142,7 +154,8 @@ TEST(Tally, DoesNotDependOnOrderOrGrouping) {
                            Origin{random() % 30, absl::FromUnixSeconds(random() % 1000)});
     }
     Hive hive;
-    for (const auto& [report, origin] : reports) AddEvidence(hive.build, report, origin, hive.tally);
+    for (const auto& [report, origin] : reports)
+      AddEvidence(hive.build, report, origin, hive.tally);
     std::ranges::shuffle(reports, random);
     BuildTally parts[3];
     for (const auto& [report, origin] : reports) {
