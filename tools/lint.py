@@ -71,8 +71,9 @@ def tidy(sources: list[str], passed_folder: Path) -> bool:
     sources = [source for source in sources if source in flags]
     if not sources:
         return True
-    # Generated headers must exist.
-    build = ["build", "--ui_event_filters=-info", "--compile_one_dependency", *sources]
+    # Generates the headers, and compiles nothing.
+    group = "--output_groups=compilation_prerequisites_INTERNAL_"
+    build = ["build", "--ui_event_filters=-info", group, "//..."]
     if subprocess.run(["./dev", "bazel", *build]).returncode != 0:
         return False
     execution_root = output_of("./dev", "bazel", "info", "execution_root").strip()
