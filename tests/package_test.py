@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tests import counter_project, harness
 
-BUILD = """gcc -O2 -g -fPIC -shared counter.c -o libcounter.so &&
+BUILD = """$CC -O2 -g -fPIC -shared counter.c -o libcounter.so &&
     gcc -O2 -g main.c -L. -lcounter -Wl,-rpath,"$PWD" -o program"""
 
 

@@ -6,6 +6,8 @@
 #include <set>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "base/candidates_path.h"
@@ -56,12 +58,21 @@ void PutWrappersOnPath() {
   setenv("PATH", path.c_str(), /*overwrite=*/1);
 }
 
+// Builds paste $CC into shell commands unquoted. The full path lets a tree that was configured here
+// build later too; where it would need quotes, the name is found through PATH.
+std::string CompilerWord(std::string_view name) {
+  const std::string path = layout::Executable(name);
+  const bool is_plain = std::ranges::all_of(
+      path, [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("/._+-", c); });
+  return is_plain ? path : std::string(name);
+}
+
 // Runs the user's command with the wrappers in place of every compiler, and returns what it built.
 absl::StatusOr<Units> RunPass(const std::vector<std::string>& command,
                               const std::string& candidates, const fs::path& recording) {
   const ProcessOptions options{.environment = {
-                                   {"CC", layout::Executable("racehive-cc")},
-                                   {"CXX", layout::Executable("racehive-c++")},
+                                   {"CC", CompilerWord("racehive-cc")},
+                                   {"CXX", CompilerWord("racehive-c++")},
                                    {"CCACHE_DISABLE", "1"},
                                    {"SCCACHE_RECACHE", "1"},
                                    {"DISTCC_HOSTS", "localhost"},
