@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 #include "static-analyzer/instrument/plugin/runtime_interface.h"
@@ -18,9 +19,13 @@ void Guard(llvm::CallInst& marker, llvm::Value* guard) {
   marker.moveBefore(end->getIterator());
 }
 
+llvm::SmallVector<llvm::Value*, 3> ArgumentsOf(llvm::CallInst& marker) {
+  return llvm::SmallVector<llvm::Value*, 3>(marker.args());
+}
+
 void ReplaceByCall(llvm::CallInst& marker, llvm::StringRef name) {
   llvm::IRBuilder<> builder(&marker);
-  CallRuntime(builder, name, llvm::SmallVector<llvm::Value*, 3>(marker.args()));
+  CallRuntime(builder, name, ArgumentsOf(marker));
   marker.eraseFromParent();
 }
 
@@ -36,45 +41,100 @@ void GuardInPlace(llvm::Function& function, bool link_time_optimised) {
   }
 }
 
-// A hook with no object is a call with no arguments, of a helper that all units share. That is a
-// third of the code, and leaves the fast path its argument registers.
-void LowerPlainHook(llvm::CallInst& hook) {
+bool HasNoObject(const llvm::CallInst& hook) {
+  return llvm::all_of(llvm::drop_begin(hook.args()), [](const llvm::Use& argument) {
+    const auto* constant = llvm::dyn_cast<llvm::Constant>(argument);
+    return constant != nullptr && constant->isNullValue();
+  });
+}
+
+// A hook with no object is a call with no arguments, of a guarded helper that all units share. That
+// is a third of the code, and leaves the fast path its argument registers.
+void ReplaceByHelper(llvm::CallInst& hook) {
   const uint64_t event = llvm::cast<llvm::ConstantInt>(hook.getArgOperand(0))->getZExtValue();
   const std::string name = "__racehive_sync_" + std::to_string(event);
+  llvm::Module& module = *hook.getModule();
   llvm::IRBuilder<> builder(&hook);
   CallRuntime(builder, name, {});
-  llvm::Function& helper = *hook.getModule()->getFunction(name);
+  llvm::Function& helper = *module.getFunction(name);
   if (helper.isDeclaration()) {
     helper.setLinkage(llvm::GlobalValue::LinkOnceODRLinkage);
-    helper.setComdat(helper.getParent()->getOrInsertComdat(name));
+    helper.setComdat(module.getOrInsertComdat(name));
     helper.addFnAttr(llvm::Attribute::NoInline);
     helper.setUWTableKind(llvm::UWTableKind::Async);
     llvm::IRBuilder<> body(llvm::BasicBlock::Create(hook.getContext(), "", &helper));
-    CallRuntime(body, "__racehive_sync", llvm::SmallVector<llvm::Value*, 3>(hook.args()));
-    body.CreateRetVoid();
+    body.SetInsertPoint(body.CreateRetVoid());
+    llvm::CallInst* copy = body.CreateCall(hook.getCalledFunction(), ArgumentsOf(hook));
+    Guard(*copy, TrackingGuard(module));
+    ReplaceByCall(*copy, "__racehive_sync");
   }
   hook.eraseFromParent();
 }
 
-bool HasNoObject(const llvm::CallInst& hook) {
-  return llvm::isa<llvm::ConstantPointerNull>(hook.getArgOperand(1)) &&
-         llvm::isa<llvm::ConstantInt>(hook.getArgOperand(2)) &&
-         llvm::cast<llvm::ConstantInt>(hook.getArgOperand(2))->isZero();
+// A hook must keep its order among probes and synchronisation, but the program's own computing may
+// fall on either side of it. Returns the event that comes before it in its block, if any.
+llvm::Instruction* PreviousEvent(llvm::CallInst& hook) {
+  llvm::Instruction* previous = hook.getPrevNode();
+  while (previous != nullptr && !previous->isAtomic() &&
+         !llvm::is_contained(hook.args(), previous) &&
+         (!llvm::isa<llvm::CallBase>(previous) || llvm::isa<llvm::LifetimeIntrinsic>(previous))) {
+    previous = previous->getPrevNode();
+  }
+  return previous;
 }
 
-// Neighbouring hooks share one guard.
-void LowerHooks(llvm::ArrayRef<llvm::CallInst*> hooks) {
-  while (!hooks.empty()) {
-    size_t count = 1;
-    while (count < hooks.size() && hooks[count - 1]->getNextNode() == hooks[count]) ++count;
-    llvm::CallInst& first = *hooks.front();
+// Lets a hook share the guard of the one before it, or at least not part an indirect call from the
+// load of its target.
+void Hoist(llvm::CallInst& hook) {
+  llvm::Instruction* event = PreviousEvent(hook);
+  const auto* next = llvm::dyn_cast<llvm::CallBase>(hook.getNextNode());
+  if (event != nullptr && MarkerOf(*event) == Marker::kSync) {
+    hook.moveAfter(event);
+  } else if (next != nullptr && hook.getPrevNode() == next->getCalledOperand() &&
+             llvm::isa<llvm::LoadInst>(hook.getPrevNode()) && hook.getPrevNode() != event) {
+    hook.moveBefore(hook.getPrevNode()->getIterator());
+  }
+}
+
+// Hooks that follow one another, and so share a guard.
+struct HookGroup {
+  llvm::SmallVector<llvm::CallInst*, 2> hooks;
+  bool needs_guard = true;
+};
+
+// A guard only saves time, so rare code does without where the callee has one. Probed code runs
+// only under an agent, and the runtime then makes the test itself.
+llvm::SmallVector<HookGroup> GroupHooks(llvm::Function& function) {
+  llvm::SmallVector<HookGroup> groups;
+  for (llvm::BasicBlock& block : function) {
+    const bool is_rare =
+        block.isEHPad() || llvm::isa<llvm::UnreachableInst, llvm::ResumeInst>(block.getTerminator());
+    bool is_probed = function.getName().ends_with(kTwinSuffix) && function.hasOptSize();
+    for (llvm::Instruction& instruction : llvm::make_early_inc_range(block)) {
+      const std::optional<Marker> marker = MarkerOf(instruction);
+      is_probed |= marker == Marker::kProbe;
+      if (marker != Marker::kSync) continue;
+      auto& hook = llvm::cast<llvm::CallInst>(instruction);
+      if (!is_probed) Hoist(hook);
+      if (groups.empty() || groups.back().hooks.back() != hook.getPrevNode()) {
+        groups.push_back({.needs_guard = false});
+      }
+      groups.back().hooks.push_back(&hook);
+      groups.back().needs_guard |= !is_probed && !(is_rare && HasNoObject(hook));
+    }
+  }
+  return groups;
+}
+
+void LowerHooks(const HookGroup& group) {
+  llvm::CallInst& first = *group.hooks.front();
+  if (group.needs_guard) {
     Guard(first, TrackingGuard(*first.getModule()));
     llvm::Instruction* end = first.getNextNode();
-    for (llvm::CallInst* hook : hooks.take_front(count)) {
-      hook->moveBefore(end->getIterator());
-      HasNoObject(*hook) ? LowerPlainHook(*hook) : ReplaceByCall(*hook, "__racehive_sync");
-    }
-    hooks = hooks.drop_front(count);
+    for (llvm::CallInst* hook : group.hooks) hook->moveBefore(end->getIterator());
+  }
+  for (llvm::CallInst* hook : group.hooks) {
+    HasNoObject(*hook) ? ReplaceByHelper(*hook) : ReplaceByCall(*hook, "__racehive_sync");
   }
 }
 
@@ -82,6 +142,8 @@ void LowerHooks(llvm::ArrayRef<llvm::CallInst*> hooks) {
 
 void LowerMarkers(llvm::Function& function, bool link_time_optimised) {
   GatherAllocas(function);
+  const auto hooks = GroupHooks(function);
+  for (const HookGroup& group : hooks) LowerHooks(group);
   GuardInPlace(function, link_time_optimised);
   const auto probes = FindMarkers(function, Marker::kProbe);
   for (llvm::CallInst* probe : probes) {
@@ -89,8 +151,6 @@ void LowerMarkers(llvm::Function& function, bool link_time_optimised) {
     if (HasTag(*probe, Tag::kInLoop)) Guard(*probe, ArmedGuard(builder, probe->getArgOperand(0)));
     ReplaceByCall(*probe, "__racehive_probe");
   }
-  const auto hooks = FindMarkers(function, Marker::kSync);
-  LowerHooks(hooks);
   if (probes.empty() && hooks.empty()) return;
   // What was inferred of the function no longer holds, and link-time optimisation would rely on it.
   for (auto kind :

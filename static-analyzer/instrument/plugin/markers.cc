@@ -37,7 +37,8 @@ llvm::CallInst* CreateMarker(llvm::IRBuilderBase& builder, Marker marker, bool r
                       Attribute::NoCallback, Attribute::NoFree, Attribute::NoSync}) {
       callee->addFnAttr(kind);
     }
-    callee->addFnAttr("call-inline-cost", "0");
+    // Slightly negative, to pay for the address computations that markers keep alive.
+    callee->addFnAttr("call-inline-cost", "-1");
     for (llvm::Argument& parameter : callee->args()) {
       if (!parameter.getType()->isPointerTy()) continue;
       parameter.addAttr(

@@ -49,6 +49,8 @@ void MarkSync(llvm::IRBuilderBase& builder, abi::Sync event, llvm::Value* object
 // Removes the declarations, once every marker is lowered.
 void EraseMarkerDeclarations(llvm::Module& module);
 
+inline constexpr llvm::StringLiteral kTwinSuffix = ".racehive_twin";
+
 // What the early passes tell the late ones about an instruction. The optimiser may lose a tag, so
 // its absence is the safe reading.
 enum class Tag : uint8_t {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Transforms/Scalar/SROA.h"
@@ -77,14 +78,16 @@ struct CopyPass : llvm::PassInfoMixin<CopyPass> {
     for (llvm::Function& function : module) {
       for (llvm::Function* stripped :
            MakeProbedCopies(function, analyses, waiting, IsLinkTimeOptimised(phase))) {
-        simplify.run(*stripped, analyses);
+        if (!analyses.getResult<llvm::LoopAnalysis>(*stripped).empty()) {
+          simplify.run(*stripped, analyses);
+        }
       }
     }
     return PreservedAnalyses::none();
   }
 
   SharedKnowledge knowledge;
-  // Redoes on the fast copy what its markers prevented.
+  // Redoes on the fast copy what its markers prevented. Without loops, the later passes are enough.
   llvm::FunctionPassManager simplify;
   llvm::ThinOrFullLTOPhase phase;
 };

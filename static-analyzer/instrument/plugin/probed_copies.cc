@@ -105,7 +105,7 @@ void EnterAtTop(BasicBlock& block, const Region& region) {
 llvm::Function& MakeTwin(llvm::Function& function, const Zones& zones, FunctionData& data) {
   llvm::ValueToValueMapTy copies;
   llvm::Function* twin = llvm::CloneFunction(&function, copies);
-  twin->setName(function.getName() + ".racehive_twin");
+  twin->setName(function.getName() + kTwinSuffix);
   twin->setLinkage(llvm::GlobalValue::InternalLinkage);
   twin->setComdat(data.comdat());
   twin->setSectionPrefix("unlikely");
