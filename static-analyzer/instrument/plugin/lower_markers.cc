@@ -75,7 +75,7 @@ void ReplaceByHelper(llvm::CallInst& hook) {
 // fall on either side of it. Returns the event that comes before it in its block, if any.
 llvm::Instruction* PreviousEvent(llvm::CallInst& hook) {
   llvm::Instruction* previous = hook.getPrevNode();
-  while (previous != nullptr && !previous->isAtomic() &&
+  while (previous != nullptr && !previous->isAtomic() && !previous->isVolatile() &&
          !llvm::is_contained(hook.args(), previous) &&
          (!llvm::isa<llvm::CallBase>(previous) || llvm::isa<llvm::LifetimeIntrinsic>(previous))) {
     previous = previous->getPrevNode();
@@ -107,8 +107,8 @@ struct HookGroup {
 llvm::SmallVector<HookGroup> GroupHooks(llvm::Function& function) {
   llvm::SmallVector<HookGroup> groups;
   for (llvm::BasicBlock& block : function) {
-    const bool is_rare =
-        block.isEHPad() || llvm::isa<llvm::UnreachableInst, llvm::ResumeInst>(block.getTerminator());
+    const bool is_rare = block.isEHPad() ||
+                         llvm::isa<llvm::UnreachableInst, llvm::ResumeInst>(block.getTerminator());
     bool is_probed = function.getName().ends_with(kTwinSuffix) && function.hasOptSize();
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(block)) {
       const std::optional<Marker> marker = MarkerOf(instruction);

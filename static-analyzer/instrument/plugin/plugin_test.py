@@ -323,6 +323,14 @@ class LinkTest(PluginTest):
         self.compile("-O2", "main.o", "callee.cc", RECORDER)
         self.execute("./a.out", status=1)
 
+    def test_ordinary_threads_leave_nothing_unhooked(self):
+        source = """
+            #include <thread>
+            int total;
+            int main() { std::thread([] { ++total; }).join(); return has_unhooked_code(); }"""
+        self.environment["RACEHIVE_CANDIDATES"] = "all"
+        self.assertEqual(self.events(source), [])
+
     def test_a_function_that_changed_is_named_and_noticed(self):
         self.write("callee.cc", "int total, more; void Add() { total += more; }")
         warning = self.compile("-O2", "-Werror", "-c", "callee.cc").stderr

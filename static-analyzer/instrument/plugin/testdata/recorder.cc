@@ -94,6 +94,7 @@ int has_unhooked_code() {
       "acquire",        "atomic-release", "atomic-acquire", "joined",       "allocated",
       "allocated-string", "freed",        "freed-malloc",  "freed-new",     "fence-release",
       "fence-acquire",  "send",           "receive",       "into-unknown",  "from-unknown"};
+  if (!__racehive_tracking) return;
   char name[32];
   snprintf(name, sizeof name, "%s%s", event & kPrivate ? "private-" : "", kEvents[event & 0xff]);
   if ((event & 0xff) == static_cast<uint32_t>(Sync::kJoined) || object == nullptr) {
