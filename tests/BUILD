@@ -93,3 +93,9 @@ python_test(
         "//examples",
     ],
 )
+
+python_test(
+    name = "annotations_test",
+    size = "medium",
+    data = ["//deploy/include:racehive/annotations.h"],
+)

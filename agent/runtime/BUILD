@@ -50,15 +50,16 @@ cc_library(
     ],
 )
 
-# One object whose only global symbols are those of abi.h, so that nothing in it can replace, or be
-# replaced by, an inline function of the user's.
+# One object whose only global symbols are those of abi.h and annotations.cc, so that nothing in it
+# can replace, or be replaced by, an inline function of the user's.
 genrule(
     name = "object",
     srcs = [":runtime"],
     outs = ["racehive_runtime.o"],
     cmd = """
         {bin}/ld.lld -r --force-group-allocation --whole-archive $(SRCS) -o $@ &&
-        {bin}/llvm-objcopy --wildcard --keep-global-symbol='__racehive_*' $@
+        {bin}/llvm-objcopy --wildcard --keep-global-symbol='__racehive_*' \\
+            --keep-global-symbol='__tsan_*' --keep-global-symbol='AnnotateHappens*' $@
     """.format(bin = ENV_PREFIX + "/bin"),
     visibility = ["//visibility:public"],
 )

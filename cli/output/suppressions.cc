@@ -41,6 +41,12 @@ bool Matches(const std::string& glob, const std::string& name) {
   return !glob.empty() && !name.empty() && fnmatch(glob.c_str(), name.c_str(), 0) == 0;
 }
 
+constexpr std::string_view kIntendedRace = "RACEHIVE_INTENDED_RACE";
+
+bool IsIntended(const AccessReport& access) {
+  return absl::StrContains(access.text(), absl::StrCat(kIntendedRace, "("));
+}
+
 }  // namespace
 
 absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
@@ -67,6 +73,7 @@ absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
 }
 
 void Suppressions::Apply(Report& report) const {
+  const Suppression intended = {.text = std::string(kIntendedRace)};
   const auto mark = [](const Suppression* found, auto& finding) {
     if (found == nullptr) return;
     finding.set_standing(SUPPRESSED);
@@ -75,7 +82,8 @@ void Suppressions::Apply(Report& report) const {
   for (CandidateReport& candidate : *report.mutable_candidates()) {
     if (candidate.has_standing()) mark(Find(candidate, report.root()), candidate);
     for (RaceReport& race : *candidate.mutable_races()) {
-      mark(Find(candidate, race, report.root()), race);
+      const bool is_intended = IsIntended(race.first()) || IsIntended(race.second());
+      mark(is_intended ? &intended : Find(candidate, race, report.root()), race);
     }
   }
 }

@@ -16,7 +16,8 @@ class Suppressions {
   // names the text in errors.
   absl::Status Parse(std::string_view file, std::string_view text);
 
-  // Marks the findings that match. They stay in the report.
+  // Marks the findings that match, and races that the source calls intended. They stay in the
+  // report.
   void Apply(Report& report) const;
 
  private:

@@ -25,9 +25,10 @@ using Mode = CompileCommand::Mode;
 using Words = std::vector<std::string>;
 
 // The bundled Clang defaults to a sysroot of its own and adds an rpath. No subset of these is
-// enough to undo that. They come first, so that a user's own --sysroot wins.
+// enough to undo that. They come first, so that a user's own --sysroot wins. The macro is for
+// racehive/annotations.h.
 constexpr std::array kSystemFlags = {"--no-default-config", "--target=x86_64-linux-gnu",
-                                     "--sysroot=/", "--gcc-toolchain=/usr"};
+                                     "--sysroot=/", "--gcc-toolchain=/usr", "-D__RACEHIVE__"};
 
 void Append(Words& words, const auto& more) { words.insert(words.end(), more.begin(), more.end()); }
 

@@ -20,6 +20,7 @@ staged_tree(
         "bin/racehive": "../lib/racehive/racehive",
         "bin/racehive-c++": "../lib/racehive/racehive-cc",
         "bin/racehive-cc": "../lib/racehive/racehive-cc",
+        "include/racehive/annotations.h": "../../lib/racehive/annotations.h",
         # CMake looks for these beside the compiler.
         "lib/racehive/clang-scan-deps": "racehive-cc",
         "lib/racehive/llvm-ar": "toolchain/bin/llvm-ar",
@@ -41,6 +42,7 @@ staged_tree(
         "//cli/hive:racehive-hive",
         "//cli/symbols:racehive-symbols",
         "//deploy/cmake:RacehiveConfig.cmake",
+        "//deploy/include:racehive/annotations.h",
         "//static-analyzer/instrument/plugin:racehive_plugin.so",
         "//static-analyzer/instrument/wrapper:racehive-cc",
     ],
