@@ -15,7 +15,8 @@ constexpr absl::Duration kBurst = absl::Milliseconds(40);
 constexpr absl::Duration kBroke = absl::Milliseconds(1);
 constexpr double kShareForPauses = 0.25;
 // The part of the savings that one round may use.
-constexpr double kDrawRate = 0.05;
+constexpr double kDrawRate = 0.005;
+constexpr double kLocalDrawRate = 0.06;
 
 constexpr double kLocalProbeShare = 0.4;
 constexpr double kLocalPauseShare = 0.5;
@@ -34,7 +35,7 @@ Pacer::Pacer(std::optional<Budget> budget) : budget_(budget) {
                        std::max(kPauseSavings, balance * kShareForPauses));
   probes_ = balance - pauses_;
   resting_ = probes_ < kBurst;
-  quota_ = 16;
+  quota_ = 4;
 }
 
 void Pacer::EndExecution() {
@@ -85,7 +86,8 @@ Grant Pacer::Settle(const Usage& usage, absl::Duration wanted_pause) {
     quota_ = std::clamp(quota_, 1.0, 65536.0);
   }
   const absl::Duration savings = std::max(probes_ - kReserve, absl::ZeroDuration());
-  const absl::Duration target = savings * kDrawRate + std::max(probes_, absl::ZeroDuration()) / 32;
+  const absl::Duration target =
+      std::max(probes_, absl::ZeroDuration()) * (budget_ ? kDrawRate : kLocalDrawRate);
   Grant grant = {
       .probes = std::max(probes_, absl::ZeroDuration()),
       .reserve = kReserve / 2,

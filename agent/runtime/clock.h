@@ -55,7 +55,7 @@ struct History {
   Clock seen;
   // Besides that, through what unknown code may have done.
   Clock possible;
-  // Through starts and joins of threads, which no schedule changes.
+  // Through starts, joins and barriers, which no schedule changes.
   Clock lineage;
 };
 

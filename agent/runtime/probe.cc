@@ -133,6 +133,11 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   record.epoch = thread.epoch;
   thread.accessed = true;
   NoteLocks(thread, record);
+  // A window that has only just opened knows nothing of the locks that are held.
+  if (thread.hook_window == record.window) {
+    Loose<bool>& seen = record.locks != 0 ? state.locked : state.unlocked;
+    if (!seen.get()) seen.set(true);
+  }
   if (cold || state.module.get() != __racehive_module.index) arrival.NeedStack();
   if (const uint16_t wanted = state.wanted_stacks.get(); wanted != 0) {
     state.wanted_stacks.set(wanted - 1);

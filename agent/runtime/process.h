@@ -61,9 +61,15 @@ struct alignas(64) Thread {
   Handover* handover;
   DelayedPause delayed;
 
+  // The object of its last hook, if that was a release, and the phase that it then had.
+  uintptr_t barrier;
+  uint32_t barrier_phase;
+
   // The window in which `locks` were taken, and their name in the depot, or 0 if not yet saved.
   uint32_t locks_window;
   uint32_t locks_name;
+  // The window of its last hook.
+  uint32_t hook_window;
   HeldLock locks[control::kHeldLocks];
 
   History history;
@@ -100,6 +106,15 @@ struct Threads {
   Thread pool[kMost];
 };
 
+struct Barrier {
+  std::atomic<uint32_t> phase;
+  // The lineage of every thread that has come to it.
+  SharedClock arrived;
+  // As they were when the last phase ended.
+  SharedClock seen;
+  SharedClock lineage;
+};
+
 struct Tracking {
   // Odd while happens-before is tracked. Only accesses of one window can be compared.
   std::atomic<uint32_t> window;
@@ -110,6 +125,7 @@ struct Tracking {
   alignas(64) SharedClock unknown;
   // What every release fence has published.
   SharedClock fences;
+  Barrier barriers[61];
   SyncObject kernel;
   SyncObject objects[4093];
 };
@@ -125,6 +141,9 @@ struct SiteState {
   // Hits to come whose stacks a report needs.
   Loose<uint16_t> wanted_stacks;
   Loose<uint8_t> module;
+  // Whether it has been reached with a lock held, and with none.
+  Loose<bool> locked;
+  Loose<bool> unlocked;
 
   static constexpr uint32_t kManyThreads = UINT32_MAX;
 };

@@ -160,6 +160,14 @@ void WaitForFirstSite(Arrival& arrival) {
   }
 }
 
+bool IsTheOneToPause(const PauseTask& task, const Arrival& arrival, uint32_t earlier_arrivals) {
+  const Record& record = arrival.access.record;
+  const SiteState& site = TheLife().sites.states[record.site];
+  // Where a site is reached both with a lock and without, the race is most likely without.
+  if (site.locked.get() && site.unlocked.get() && task.tries.get() == 0) return record.locks == 0;
+  return earlier_arrivals >= task.next_arrival.get();
+}
+
 // A pause away from the access proves nothing itself, so it counts as a try however it ends.
 uint32_t PauseAtHook(Visit& visit, PauseTask& task, const Access& access) {
   const int64_t micros = AffordablePause(task);
@@ -214,7 +222,7 @@ void Steer(Arrival& arrival, uint32_t earlier_arrivals) {
   }
   if (earlier_arrivals == 0) WaitForFirstSite(arrival);
   if (task == nullptr || task->pause.point == PausePoint::kLock ||
-      earlier_arrivals < task->next_arrival.get()) {
+      !IsTheOneToPause(*task, arrival, earlier_arrivals)) {
     return;
   }
   if (task->pause.point == PausePoint::kNextRelease) {

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "agent/runtime/barriers.h"
 #include "agent/runtime/forgetting.h"
 #include "agent/runtime/handover.h"
 #include "agent/runtime/heap_blocks.h"
@@ -37,6 +39,8 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
   Thread& thread = visit.thread();
   Tracking& tracking = TheLife().tracking;
   const auto address = reinterpret_cast<uintptr_t>(object);
+  thread.hook_window = CurrentWindow();
+  const uintptr_t released = std::exchange(thread.barrier, 0);
   if (thread.delayed.task != nullptr && Releases(event)) PauseBeforeRelease(visit);
   switch (event) {
     case Sync::kBeforeLock:
@@ -44,16 +48,19 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
     case Sync::kLocked:
     case Sync::kLockedShared:
       AddLock(thread, address, event == Sync::kLockedShared, FrameOf(return_address));
-      [[fallthrough]];
-    case Sync::kAcquire:
       return Acquire(thread, ObjectAt(address), reach);
+    case Sync::kAcquire:
+      if (released == address) return LeaveBarrier(thread, address, reach);
+      return Acquire(thread, ObjectAt(address), reach);
+    case Sync::kRelease:
+      Release(thread, ObjectAt(address), reach);
+      return ArriveAtBarrier(thread, address);
     case Sync::kAtomicAcquire:
       Acquire(thread, ObjectAt(address), reach);
       return tracking.fences.AddTo(thread.history.possible, LanesInUse());
     case Sync::kUnlock:
       RemoveLock(thread, address);
       [[fallthrough]];
-    case Sync::kRelease:
     case Sync::kAtomicRelease:
       return Release(thread, ObjectAt(address), reach);
     case Sync::kJoined:

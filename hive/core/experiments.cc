@@ -86,6 +86,14 @@ float Fade(uint64_t attempts) {
   return 1 / (tries * tries);
 }
 
+float PromiseOf(const PairTally& pair) {
+  if (pair.suspected() > 0) return 16;
+  if (pair.ordered() + pair.untracked() == 0) return pair.guarded() > 0 ? 0.1F : 0;
+  // A pair that is usually guarded looks otherwise when a window has missed its lock or barrier.
+  const auto open = static_cast<float>(4 * pair.ordered() + pair.untracked());
+  return std::clamp(4 * open / static_cast<float>(1 + 2 * pair.guarded()), 0.1F, 8.0F);
+}
+
 void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
                     const CandidateTally& tally, std::vector<Experiment>& discoveries) {
   absl::flat_hash_set<uint64_t> proven;
@@ -97,10 +105,7 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
   for (const PairTally& pair : tally.pairs()) {
     directed.insert(pair.first());
     if (proven.contains(LinePair(build, pair.first(), pair.second()))) continue;
-    float promise = 0;
-    if (pair.guarded() > 0) promise = 0.1F;
-    if (pair.untracked() + pair.ordered() > 0) promise = 8;
-    if (pair.suspected() > 0) promise = 16;
+    const float promise = PromiseOf(pair);
     if (promise == 0) continue;
     Pause pause = promise < kPromising
                       ? BlindPause(pair.first(), pair.second(), pair.steered())
