@@ -11,7 +11,7 @@ constexpr absl::Duration kReserve = absl::Milliseconds(8);
 // Enough for a gentle pause of full length.
 constexpr absl::Duration kPauseSavings = absl::Milliseconds(25);
 // Watching has fixed costs, so a poor agent rests until it can afford a whole burst.
-constexpr absl::Duration kBurst = absl::Milliseconds(40);
+constexpr absl::Duration kBurst = absl::Milliseconds(60);
 constexpr absl::Duration kBroke = absl::Milliseconds(1);
 constexpr double kShareForPauses = 0.25;
 // The part of the savings that one round may use.
@@ -90,7 +90,7 @@ Grant Pacer::Settle(const Usage& usage, absl::Duration wanted_pause) {
       std::max(probes_, absl::ZeroDuration()) * (budget_ ? kDrawRate : kLocalDrawRate);
   Grant grant = {
       .probes = std::max(probes_, absl::ZeroDuration()),
-      .reserve = kReserve / 2,
+      .reserve = budget_ ? kBurst / 4 : kReserve / 2,
       .window = std::max(savings / 2, target),
       .quota = static_cast<uint32_t>(quota_),
       .cold_hits = budget_ ? 8U : 256U,
