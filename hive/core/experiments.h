@@ -23,6 +23,8 @@ struct Experiment {
 };
 
 inline constexpr float kPromising = 1;
+// A harm trial worth this much gets an execution to itself, where no other pause can preempt it.
+inline constexpr float kLikelyHarm = 64;
 
 struct Experiments {
   // Pauses that may prove a new race.

@@ -161,7 +161,8 @@ Assignment Planner::Plan(const PlanRequest& request) const {
     } else if (all.harm_trials.empty() || (discover && !all.discoveries.empty())) {
       builder.Steer(all.discoveries, most);
     } else {
-      builder.Steer(all.harm_trials, most);
+      const bool alone = all.harm_trials.front().value >= kLikelyHarm;
+      builder.Steer(all.harm_trials, alone ? std::min<size_t>(most, 1) : most);
     }
   }
   const std::vector<const Candidate*>& rota = agenda_->rota;
