@@ -44,6 +44,8 @@ cc_library(
         "-U_FORTIFY_SOURCE",
     ],
     linkstatic = True,
+    # The scheduler's library takes the unwinder from this archive.
+    visibility = ["//agent/sim:__pkg__"],
     deps = [
         ":control_file",
         "//base:fingerprint",

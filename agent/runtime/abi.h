@@ -71,7 +71,7 @@ enum class Sync : uint32_t {
   kUnlock,
   kRelease,  // Semaphores, barriers, guards and annotations.
   kAcquire,
-  kAtomicRelease,  // Relaxed operations have no hook.
+  kAtomicRelease,  // Relaxed operations have neither.
   kAtomicAcquire,
   kJoined,           // The object is the pthread_t.
   kAllocated,        // `size` bytes.
@@ -86,6 +86,10 @@ enum class Sync : uint32_t {
   kReceive,
   kIntoUnknown,  // Before a call of unknown code, and before leaving a function that it may call.
   kFromUnknown,  // After such a call, at such a function's entry, at landing pads and after setjmp.
+  // Before an atomic operation that has no release hook. They order nothing, and are only switch
+  // points for `racehive sim`.
+  kBeforeAtomicLoad,  // `size` bytes.
+  kBeforeAtomicStore,
 };
 
 // Added to an event whose object no unknown code can reach.

@@ -13,6 +13,7 @@
 #include "agent/runtime/heap_blocks.h"
 #include "agent/runtime/loaded_objects.h"
 #include "agent/runtime/process.h"
+#include "agent/runtime/simulation.h"
 #include "agent/runtime/visit.h"
 #include "agent/runtime/window.h"
 
@@ -123,6 +124,10 @@ void Start() {
     if (registered) {
       process->header().allowed_ticks.fetch_sub(static_cast<int64_t>(control::Ticks() - start));
       if (const Visit visit(Visit::kRare); visit) BeginOwnRound();
+      if (__racehive_sim_module != nullptr) {
+        const uint32_t index = __racehive_module.index;
+        __racehive_sim_module(process->modules[index].base, process->names[index].id);
+      }
     }
   }
   errno = saved_errno;

@@ -10,6 +10,7 @@
 #include "agent/runtime/handover.h"
 #include "agent/runtime/heap_blocks.h"
 #include "agent/runtime/held_locks.h"
+#include "agent/runtime/simulation.h"
 #include "agent/runtime/steering.h"
 
 namespace racehive::runtime {
@@ -160,6 +161,9 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
 
 [[gnu::noinline, clang::preserve_most]] void Hit(abi::Site* site, const void* address,
                                                  uint64_t size) {
+  if (__racehive_sim_probe != nullptr) {
+    __racehive_sim_probe(*site, address, size, __builtin_frame_address(0));
+  }
   Visit visit(Visit::kProbe);
   const Process& process = TheProcess();
   SiteState* state = visit && !process.spent() ? StateOf(*site) : nullptr;

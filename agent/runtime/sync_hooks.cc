@@ -10,6 +10,7 @@
 #include "agent/runtime/heap_blocks.h"
 #include "agent/runtime/held_locks.h"
 #include "agent/runtime/ordering.h"
+#include "agent/runtime/simulation.h"
 #include "agent/runtime/stacks.h"
 #include "agent/runtime/steering.h"
 #include "agent/runtime/visit.h"
@@ -93,6 +94,9 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
       return ReleaseToUnknown(thread);
     case Sync::kFromUnknown:
       return AcquireFromUnknown(thread);
+    case Sync::kBeforeAtomicLoad:
+    case Sync::kBeforeAtomicStore:
+      return;
   }
 }
 
@@ -121,6 +125,10 @@ using racehive::abi::Sync;
 void __racehive_sync(uint32_t event, const void* object, uint64_t size) {
   const auto kind = static_cast<Sync>(event & ~racehive::abi::kPrivate);
   if (object == nullptr && kind < Sync::kFenceRelease) return;
+  if (__racehive_sim_hook != nullptr) {
+    __racehive_sim_hook(kind, object, size, __builtin_frame_address(0));
+  }
+  if (kind == Sync::kBeforeAtomicLoad || kind == Sync::kBeforeAtomicStore) return;
   if (kind == Sync::kBeforeLock && !runtime::TheLife().steering.before_locks.get()) return;
   if (!runtime::IsOpen(runtime::CurrentWindow())) return;
   runtime::Visit visit(runtime::Visit::kHook);

@@ -89,8 +89,7 @@ ExecutionOptions LocalRun::OptionsFor(const Assignment& assignment) const {
   return execution;
 }
 
-absl::Status LocalRun::CheckInstrumented() const {
-  const std::vector<SeenModule> modules = session_->modules();
+absl::Status LocalRun::CheckInstrumented(const std::vector<SeenModule>& modules) const {
   const auto ours = [&](const SeenModule& seen) {
     return seen.build_id == build_->list().build_id();
   };
@@ -107,8 +106,8 @@ absl::Status LocalRun::CheckInstrumented() const {
           : " was built with other candidates; name them with --candidates, or build it again"));
 }
 
-absl::Status LocalRun::Absorb(std::optional<CommandExit> exit) {
-  for (Evidence& evidence : session_->Collect(exit)) {
+absl::Status LocalRun::Absorb(std::vector<Evidence> reports) {
+  for (Evidence& evidence : reports) {
     if (evidence.build_id() != build_->list().build_id()) continue;
     if (evidence.build_id() == kAllSitesBuild) {
       build_ = std::make_unique<BuildIndex>(AddPairsAsCandidates(build_->list(), evidence));
@@ -119,6 +118,15 @@ absl::Status LocalRun::Absorb(std::optional<CommandExit> exit) {
     AddEvidence(*build_, evidence, {.tester = 1, .received = absl::Now()}, tally_);
   }
   return absl::OkStatus();
+}
+
+absl::Status LocalRun::Add(std::vector<Evidence> reports, const std::vector<SeenModule>& modules,
+                           bool failed) {
+  ++executions_;
+  failures_ += failed ? 1 : 0;
+  for (const SeenModule& seen : modules) modules_[seen.module] = seen;
+  RH_RETURN_IF_ERROR(Absorb(std::move(reports)));
+  return CheckInstrumented(modules);
 }
 
 Assignment LocalRun::Plan(Steering steering, int most_steered) const {
@@ -146,7 +154,7 @@ absl::StatusOr<ExecutionResult> LocalRun::Execute(Assignment assignment,
       const absl::Duration elapsed = absl::Now() - start;
       if (elapsed < *replan) return;
       *replan = elapsed + std::min(elapsed, kLongestTrial);
-      absorbed.Update(Absorb(std::nullopt));
+      absorbed.Update(Absorb(session_->Collect()));
       // A crash could not be laid to an order that an earlier trial forced, so none is forced.
       Assign(Plan(STEERING_GENTLE, kMostSteeredWhileRunning));
     };
@@ -155,13 +163,12 @@ absl::StatusOr<ExecutionResult> LocalRun::Execute(Assignment assignment,
   steered_ = false;
   Assign(std::move(assignment));
   RH_ASSIGN_OR_RETURN(const ExecutionResult result, racehive::Execute(execution, *session_));
-  ++executions_;
   RH_RETURN_IF_ERROR(absorbed);
-  RH_RETURN_IF_ERROR(Absorb(result.exit));
-  RH_RETURN_IF_ERROR(CheckInstrumented());
+  std::vector<Evidence> reports = session_->Collect(result.exit);
+  const bool failed = result.exit.kind != EXIT_CLEAN && result.interrupted_by == 0;
+  RH_RETURN_IF_ERROR(Add(std::move(reports), session_->modules(), failed));
   if (!steered_) longest_unsteered_ = std::max(longest_unsteered_, result.elapsed);
-  if (result.exit.kind != EXIT_CLEAN && result.interrupted_by == 0) {
-    ++failures_;
+  if (failed) {
     if (!execution.output.empty()) ShowEndOf(execution.output);
     absl::FPrintF(stderr, "racehive: execution %d %s\n", executions_, Describe(result));
   }
@@ -173,7 +180,7 @@ absl::StatusOr<std::vector<SymbolTable>> LocalRun::ReadSymbols() const {
   const bool any_race = absl::c_any_of(
       tally_.candidates(), [](const auto& entry) { return entry.second.races_size() > 0; });
   if (!any_race) return tables;
-  for (const SeenModule& seen : session_->modules()) {
+  for (const auto& [id, seen] : modules_) {
     // A test script may have removed its program. Its races then have sites but no stacks.
     if (absl::StatusOr<SymbolTable> table = ReadSymbolsOf(seen.path); table.ok()) {
       tables.push_back(*std::move(table));

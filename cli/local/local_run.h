@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,6 +43,10 @@ class LocalRun {
 
   Assignment Plan(Steering steering, int most_steered) const;
 
+  // Adds an execution that has ended, with the modules of the session that it ran under.
+  absl::Status Add(std::vector<Evidence> reports, const std::vector<SeenModule>& modules,
+                   bool failed);
+
   // For a user who watches each execution, perhaps in a debugger.
   void Attend() { attended_ = true; }
 
@@ -57,8 +62,8 @@ class LocalRun {
 
   ExecutionOptions OptionsFor(const Assignment& assignment) const;
   void Assign(Assignment assignment);
-  absl::Status Absorb(std::optional<CommandExit> exit);
-  absl::Status CheckInstrumented() const;
+  absl::Status Absorb(std::vector<Evidence> reports);
+  absl::Status CheckInstrumented(const std::vector<SeenModule>& modules) const;
   absl::StatusOr<std::vector<SymbolTable>> ReadSymbols() const;
 
   const RunOptions options_;
@@ -68,6 +73,7 @@ class LocalRun {
   const off_t input_start_;
   std::unique_ptr<BuildIndex> build_;
   BuildTally tally_;
+  std::map<uint64_t, SeenModule> modules_;
   int executions_ = 0;
   int failures_ = 0;
   bool attended_ = false;

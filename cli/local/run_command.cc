@@ -17,9 +17,7 @@
 #include "static-analyzer/candidates_file.h"
 
 namespace racehive {
-namespace {
 
-// Adds an option whose value is a length of time with its unit.
 void AddDuration(CLI::App& app, const char* name, const char* description, absl::Duration longest,
                  std::optional<absl::Duration>& value) {
   const auto parse = [name, longest, &value](const std::string& text) {
@@ -33,8 +31,6 @@ void AddDuration(CLI::App& app, const char* name, const char* description, absl:
   };
   app.add_option_function<std::string>(name, parse, description)->type_name("TIME");
 }
-
-}  // namespace
 
 absl::StatusOr<CandidateList> LoadCandidates(const std::string& name) {
   if (name != kAllCandidates) return ReadCandidates(name);

@@ -23,6 +23,10 @@ struct RunRequest {
 // Reads a candidates file, or makes the empty list that stands for `all`.
 absl::StatusOr<CandidateList> LoadCandidates(const std::string& name);
 
+// Adds an option whose value is a length of time with its unit.
+void AddDuration(CLI::App& app, const char* name, const char* description, absl::Duration longest,
+                 std::optional<absl::Duration>& value);
+
 // `request` must outlive the parsing of `app`.
 void DeclareRunOptions(CLI::App& app, RunRequest& request);
 

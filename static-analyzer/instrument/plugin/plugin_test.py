@@ -230,7 +230,11 @@ class HookTest(PluginTest):
             """a.store(1, memory_order_relaxed); a.store(2, memory_order_release);
                a.load(memory_order_acquire); ++a; atomic_signal_fence(memory_order_seq_cst);
                atomic_thread_fence(memory_order_acquire);""",
-            ["atomic-release a+0 0", "atomic-acquire a+0 0"] * 2 + ["fence-acquire"],
+            [
+                *["before-store a+0 0", "atomic-release a+0 0"],
+                *["before-load a+0 4", "atomic-acquire a+0 0"],
+                *["atomic-release a+0 0", "atomic-acquire a+0 0", "fence-acquire"],
+            ],
             watched=["a"],
         )
 

@@ -34,6 +34,11 @@ void HookOrdering(llvm::Instruction& instruction, llvm::AtomicOrdering ordering,
   if (llvm::isReleaseOrStronger(ordering) && !llvm::isa<llvm::LoadInst>(instruction)) {
     MarkSync(builder, object != nullptr ? Sync::kAtomicRelease : Sync::kFenceRelease, object,
              nullptr, is_private);
+  } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+    const uint64_t size = load->getDataLayout().getTypeStoreSize(load->getType());
+    MarkSync(builder, Sync::kBeforeAtomicLoad, object, builder.getInt64(size));
+  } else if (object != nullptr) {
+    MarkSync(builder, Sync::kBeforeAtomicStore, object);
   }
   if (llvm::isAcquireOrStronger(ordering) && !llvm::isa<llvm::StoreInst>(instruction)) {
     InsertAfter(builder, instruction);

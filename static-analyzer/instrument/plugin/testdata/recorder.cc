@@ -93,7 +93,8 @@ int has_unhooked_code() {
       "before-lock",    "locked",         "locked-shared", "unlock",        "release",
       "acquire",        "atomic-release", "atomic-acquire", "joined",       "allocated",
       "allocated-string", "freed",        "freed-malloc",  "freed-new",     "fence-release",
-      "fence-acquire",  "send",           "receive",       "into-unknown",  "from-unknown"};
+      "fence-acquire",  "send",           "receive",       "into-unknown",  "from-unknown",
+      "before-load", "before-store"};
   if (!__racehive_tracking) return;
   char name[32];
   snprintf(name, sizeof name, "%s%s", event & kPrivate ? "private-" : "", kEvents[event & 0xff]);
