@@ -1,6 +1,8 @@
 filegroup(
     name = "examples",
     srcs = ["demo.py"] + glob([
+        "bank/*.cc",
+        "bank/Makefile",
         "shortlinks/*.cc",
         "shortlinks/*.h",
         "shortlinks/*.txt",

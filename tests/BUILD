@@ -99,3 +99,9 @@ python_test(
     size = "medium",
     data = ["//deploy/include:racehive/annotations.h"],
 )
+
+python_test(
+    name = "sim_test",
+    size = "large",
+    data = glob(["testdata/sim/*"]) + ["//examples"],
+)

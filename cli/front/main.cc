@@ -32,6 +32,8 @@ constexpr Route kRoutes[] = {
     {kLocal, "build", "racehive-build", "Run a build so that it makes an instrumented program"},
     {kLocal, "run", "racehive-local", "Run an instrumented program, and report races"},
     {kLocal, "analyze", "racehive-analyze", "List what might race, without running anything"},
+    {kLocal, "sim", "racehive-sim", "Search seeded schedules for one that fails, and replay it"},
+    {kLocal, "trace", "racehive-sim", "Draw a schedule, with one column for each thread"},
     {kLocal, "overhead", "racehive-local", "Measure what the probes cost a program"},
     {kLocal, "baseline", "racehive-local", "Accept known races, so that only new ones fail"},
     {kCrowd, "serve", "racehive-hive", "Start a hive, with its dashboard"},

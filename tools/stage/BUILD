@@ -40,6 +40,8 @@ staged_tree(
         "//cli/front:racehive",
         "//cli/local:racehive-local",
         "//cli/hive:racehive-hive",
+        "//cli/sim:racehive-sim",
+        "//agent/sim:racehive_sim.so",
         "//cli/symbols:racehive-symbols",
         "//deploy/cmake:RacehiveConfig.cmake",
         "//deploy/include:racehive/annotations.h",
