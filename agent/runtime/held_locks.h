@@ -7,6 +7,7 @@
 #include <span>
 
 #include "agent/runtime/process.h"
+#include "agent/runtime/stacks.h"
 #include "agent/runtime/window.h"
 #include "base/fingerprint.h"
 
@@ -42,7 +43,15 @@ inline void RemoveLock(Thread& thread, uintptr_t address) {
 // is shared.
 inline void NoteLocks(Thread& thread, Record& record) {
   const std::span<HeldLock> locks = HeldLocks(thread);
-  if (locks.empty()) return;
+  if (locks.empty()) {
+    if (thread.acquired.object == 0) return;
+    // Half an entry: steering can pause before it, and no report calls it a lock.
+    Depot::List list;
+    list.depth = 1;
+    list.frames[0] = FrameOf(thread.acquired.return_address);
+    record.locks = TheLife().depot.Save(list);
+    return;
+  }
   const bool reads = record.mode == abi::Mode::kRead || record.mode == abi::Mode::kAtomicRead;
   for (const HeldLock& lock : locks) {
     if (reads || !lock.shared)

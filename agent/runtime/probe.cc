@@ -136,7 +136,7 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   NoteLocks(thread, record);
   // A window that has only just opened knows nothing of the locks that are held.
   if (thread.hook_window == record.window) {
-    Loose<bool>& seen = record.locks != 0 ? state.locked : state.unlocked;
+    Loose<bool>& seen = thread.lock_count != 0 ? state.locked : state.unlocked;
     if (!seen.get()) seen.set(true);
   }
   if (cold || state.module.get() != __racehive_module.index) arrival.NeedStack();

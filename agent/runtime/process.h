@@ -65,6 +65,12 @@ struct alignas(64) Thread {
   uintptr_t barrier;
   uint32_t barrier_phase;
 
+  // Its last acquire, until it releases the same object. That may be a lock of the program's own.
+  struct {
+    uintptr_t object;
+    uintptr_t return_address;
+  } acquired;
+
   // The window in which `locks` were taken, and their name in the depot, or 0 if not yet saved.
   uint32_t locks_window;
   uint32_t locks_name;

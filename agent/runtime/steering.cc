@@ -164,7 +164,9 @@ bool IsTheOneToPause(const PauseTask& task, const Arrival& arrival, uint32_t ear
   const Record& record = arrival.access.record;
   const SiteState& site = TheLife().sites.states[record.site];
   // Where a site is reached both with a lock and without, the race is most likely without.
-  if (site.locked.get() && site.unlocked.get() && task.tries.get() == 0) return record.locks == 0;
+  if (site.locked.get() && site.unlocked.get() && task.tries.get() == 0) {
+    return arrival.visit.thread().lock_count == 0;
+  }
   return earlier_arrivals >= task.next_arrival.get();
 }
 

@@ -43,8 +43,10 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
   thread.hook_window = CurrentWindow();
   const uintptr_t released = std::exchange(thread.barrier, 0);
   if (thread.delayed.task != nullptr && Releases(event)) PauseBeforeRelease(visit);
+  if (thread.acquired.object == address && Releases(event)) thread.acquired = {};
   switch (event) {
     case Sync::kBeforeLock:
+      thread.barrier = released;
       return PauseBeforeLock(visit, FrameOf(return_address));
     case Sync::kLocked:
     case Sync::kLockedShared:
@@ -52,11 +54,13 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
       return Acquire(thread, ObjectAt(address), reach);
     case Sync::kAcquire:
       if (released == address) return LeaveBarrier(thread, address, reach);
+      thread.acquired = {address, return_address};
       return Acquire(thread, ObjectAt(address), reach);
     case Sync::kRelease:
       Release(thread, ObjectAt(address), reach);
       return ArriveAtBarrier(thread, address);
     case Sync::kAtomicAcquire:
+      thread.acquired = {address, return_address};
       Acquire(thread, ObjectAt(address), reach);
       return tracking.fences.AddTo(thread.history.possible, LanesInUse());
     case Sync::kUnlock:

@@ -159,7 +159,7 @@ bool CallHooks::Add(const SyncEffect& effect) {
     case SyncRole::kRelease:
       return before(Sync::kRelease);
     case SyncRole::kAcquire:
-      return after(Sync::kAcquire);
+      return before(Sync::kBeforeLock) && after(Sync::kAcquire);
     case SyncRole::kSend:
       Before(Sync::kSend);
       return true;

@@ -31,6 +31,11 @@ void HookOrdering(llvm::Instruction& instruction, llvm::AtomicOrdering ordering,
                   llvm::Value* object) {
   const bool is_private = object != nullptr && HasTag(instruction, Tag::kPrivateSync);
   llvm::IRBuilder<> builder(&instruction);
+  // It may take a lock of the program's own, before which steering can pause.
+  if (llvm::isAcquireOrStronger(ordering) &&
+      llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
+    MarkSync(builder, Sync::kBeforeLock, object, nullptr, is_private);
+  }
   if (llvm::isReleaseOrStronger(ordering) && !llvm::isa<llvm::LoadInst>(instruction)) {
     MarkSync(builder, object != nullptr ? Sync::kAtomicRelease : Sync::kFenceRelease, object,
              nullptr, is_private);
