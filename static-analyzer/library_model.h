@@ -77,7 +77,8 @@ enum class Extent : uint8_t {
   kValue,     // `length` bytes.
   kString,    // The string at the address with its terminator, but at most `length` if that is set.
   kResult,    // The call's result plus `bytes`, but at most `length` if set. None if negative.
-  kHeapBlock,  // The whole block that starts at the address.
+  kTerminator,  // The byte that ends the string at the address.
+  kHeapBlock,   // The whole block that starts at the address.
 };
 
 // Memory that a call certainly touches.

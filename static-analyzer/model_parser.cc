@@ -234,6 +234,8 @@ class EntryParser {
     if (Take("string")) {
       effect.extent = Extent::kString;
       effect.after_call = mode == AccessMode::kWrite;
+    } else if (Take("terminator")) {
+      effect.extent = Extent::kTerminator;
     } else if (Take("result")) {
       effect.extent = Extent::kResult;
     } else if (Take("result+1")) {

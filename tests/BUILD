@@ -105,3 +105,8 @@ python_test(
     size = "large",
     data = glob(["testdata/sim/*"]) + ["//examples"],
 )
+
+python_test(
+    name = "analyze_test",
+    size = "medium",
+)

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_library")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
 package(default_visibility = [
     "//cli/analyze:__pkg__",
@@ -108,5 +108,29 @@ cc_library(
         "//static-analyzer:path_from_root",
         "//static-analyzer:probe_table",
         "@env//:absl",
+    ],
+)
+
+cc_test(
+    name = "offsets_test",
+    size = "small",
+    srcs = ["offsets_test.cc"],
+    deps = [
+        ":points_to",
+        "@env//:gtest",
+    ],
+)
+
+cc_test(
+    name = "analysis_test",
+    size = "medium",
+    srcs = ["analysis_test.cc"],
+    data = glob(["testdata/*"]),
+    deps = [
+        ":analysis",
+        "//base:files",
+        "//base:fingerprint",
+        "//static-analyzer/frontend:front_end",
+        "@env//:gtest",
     ],
 )

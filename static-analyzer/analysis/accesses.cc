@@ -1,6 +1,7 @@
 #include "static-analyzer/analysis/accesses.h"
 
 #include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
 
 namespace racehive::analysis {
 namespace {
@@ -81,7 +82,8 @@ class Gatherer {
           behaviour.guards = GuardsOf(position, context.locks, id);
           unlocked = Intern(behaviour);
         }
-        Record(id, {*offsets, access.size(), field, is_container}, *unlocked, position);
+        Record(id, {*offsets, SizeOf(position, object, *offsets), field, is_container}, *unlocked,
+               position);
       }
       if (object.escaped) {
         behaviour.to_known_object = id != kUnknownObject;
@@ -89,6 +91,22 @@ class Gatherer {
         Record(kUnknownObject, {Offsets::Anywhere(), 0, field}, Intern(behaviour), position);
       }
     }
+  }
+
+  // A string ends within its array. For a global's field, only the global's layout tells where.
+  uint32_t SizeOf(Position position, const Object& object, const Offsets& offsets) const {
+    const Statement& access = *position.statement;
+    if (access.size() != 0 || object.kind != Object::kGlobal || !offsets.exact())
+      return access.size();
+    const std::string& call = position.body->Text(access.call());
+    if (!absl::StrContains(call, "str") && !absl::StrContains(call, "printf")) return 0;
+    const auto& fields = graph_.program().symbols()[object.symbol].facts.fields();
+    const auto start = static_cast<uint32_t>(offsets.first);
+    const auto next = absl::c_find_if(
+        fields, [&](const summary::Field& field) { return field.offset() > start; });
+    const bool in_array =
+        next != fields.begin() && next != fields.end() && std::prev(next)->path().ends_with("[]");
+    return in_array ? next->offset() - start : 0;
   }
 
   // Where in `object` the variable points, if that is certain.

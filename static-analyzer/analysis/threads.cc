@@ -54,10 +54,20 @@ class Threads::Transfer {
       case summary::SPAWN: {
         const ThreadSet started = threads_.Starts(event);
         const ThreadSet unjoinable = Has(event, summary::REPEATED) ? started : Unjoinable(event);
-        Start(started, unjoinable, state);
+        if (Has(event, summary::GROUP)) {
+          Start(0, unjoinable, state);
+          state.from_none.some |= started;
+          state.from_one.some |= started;
+        } else {
+          Start(started, unjoinable, state);
+        }
         End(kAfterJoin, state);
         return true;
       }
+      case summary::BEGIN_GROUP:
+        if (const Statement* spawn = threads_.SpawnOf(position))
+          Start(threads_.Starts(*spawn), 0, state);
+        return true;
       case summary::JOIN:
         Join(threads_.EndedBy(position), state);
         return true;
@@ -242,12 +252,18 @@ bool Threads::UpdateSurvivors() {
   return changed;
 }
 
-ThreadSet Threads::EndedBy(Position join) const {
+const Statement* Threads::SpawnOf(Position join) const {
   const auto cells = graph_.points_to().CellsOf(join.body->NodeOf(join.statement->value()));
-  if (cells.size() != 1) return 0;
+  if (cells.size() != 1) return nullptr;
   const Object& handle = graph_.points_to().memory.ObjectOf(cells[0]);
-  if (handle.kind != Object::kThread) return 0;
-  const int thread = std::countr_zero(StartedBy(*handle.origin.statement));
+  return handle.kind == Object::kThread ? handle.origin.statement : nullptr;
+}
+
+ThreadSet Threads::EndedBy(Position join) const {
+  const Statement* spawn = SpawnOf(join);
+  if (spawn == nullptr || Has(*spawn, summary::GROUP) != Has(*join.statement, summary::GROUP))
+    return 0;
+  const int thread = std::countr_zero(StartedBy(*spawn));
   // A thread that starts its own kind leaves some of that kind behind.
   return (Bit(thread) & ~descendants_[thread]) |
          (own_descendants_[thread] & ~survivors_[thread] & ~Bit(thread));

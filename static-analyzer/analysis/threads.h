@@ -72,6 +72,8 @@ class Threads {
   void FindJoinable();
   bool Summarise(SymbolId function);
   bool UpdateSurvivors();
+  // Null unless the event's handle can come from only one statement.
+  const summary::Statement* SpawnOf(Position join) const;
   ThreadSet EndedBy(Position join) const;
 
   const CallGraph& graph_;

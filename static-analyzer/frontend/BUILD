@@ -60,6 +60,8 @@ cc_library(
         "site_marking.h",
         "spin_loops.cc",
         "spin_loops.h",
+        "thread_loops.cc",
+        "thread_loops.h",
         "unit_summary.cc",
         "value_table.cc",
         "value_table.h",

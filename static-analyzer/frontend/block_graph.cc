@@ -49,11 +49,24 @@ bool MayTellOfLock(const llvm::Value& value) {
 }
 
 bool OnlyComputes(const llvm::BasicBlock& block) {
-  constexpr size_t kMaxInstructions = 8;
+  constexpr size_t kMaxInstructions = 24;
   return llvm::hasNItemsOrLess(block, kMaxInstructions) &&
-         llvm::all_of(block,
-                      llvm::IsaPred<llvm::PHINode, llvm::CastInst, llvm::CmpInst,
-                                    llvm::BinaryOperator, llvm::BranchInst, llvm::ReturnInst>);
+         llvm::all_of(
+             block,
+             llvm::IsaPred<llvm::PHINode, llvm::CastInst, llvm::CmpInst, llvm::BinaryOperator,
+                           llvm::LandingPadInst, llvm::ExtractValueInst, llvm::InsertValueInst,
+                           llvm::GetElementPtrInst, llvm::BranchInst, llvm::ReturnInst>);
+}
+
+std::optional<bool> IsNonZero(const llvm::Value& value) {
+  if (llvm::isa<llvm::ConstantInt, llvm::ConstantPointerNull>(value)) {
+    return !llvm::cast<llvm::Constant>(value).isNullValue();
+  }
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
+  const std::optional<llvm::ConstantRange> range =
+      call != nullptr ? call->getRange() : std::nullopt;
+  if (range && !range->contains(llvm::APInt::getZero(range->getBitWidth()))) return true;
+  return std::nullopt;
 }
 
 class GraphWriter {
@@ -79,10 +92,10 @@ class GraphWriter {
   void WriteEdges(const llvm::BasicBlock& block) {
     summary::Block& out = BlockOf(block);
     if (const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator())) {
-      return WriteReturn(exit->getReturnValue(), out);
+      return WriteReturn(exit->getReturnValue(), Choices(), out);
     }
     for (const llvm::BasicBlock* next : llvm::successors(&block))
-      out.add_successors(Follow(block, *next));
+      out.add_successors(Follow(&block, next));
     const auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
     if (branch == nullptr || !branch->isConditional()) return;
     const Test test = TestOf(*branch->getCondition());
@@ -92,37 +105,57 @@ class GraphWriter {
   }
 
  private:
-  void WriteReturn(const llvm::Value* result, summary::Block& out) {
+  // What the merges on the way have chosen.
+  using Choices = llvm::SmallDenseMap<const llvm::Value*, const llvm::Value*, 8>;
+
+  static Test Resolve(const llvm::Value& value, const Choices& choices) {
+    const Test outer = TestOf(value);
+    const llvm::Value* chosen = choices.lookup(outer.source);
+    if (chosen == nullptr) return outer;
+    const Test inner = TestOf(*chosen);
+    return {inner.source, inner.negated != outer.negated};
+  }
+
+  void WriteReturn(const llvm::Value* result, const Choices& choices, summary::Block& out) {
     out.set_returns(true);
     if (result == nullptr) return;
-    const Test test = TestOf(*result);
-    if (llvm::isa<llvm::ConstantInt, llvm::ConstantPointerNull>(test.source)) {
-      const bool zero = llvm::cast<llvm::Constant>(test.source)->isNullValue() != test.negated;
-      out.set_returned_condition(zero ? summary::IF_ZERO : summary::IF_NONZERO);
+    const Test test = Resolve(*result, choices);
+    if (const std::optional<bool> nonzero = IsNonZero(*test.source)) {
+      out.set_returned_condition(*nonzero != test.negated ? summary::IF_NONZERO : summary::IF_ZERO);
     } else if (MayTellOfLock(*test.source)) {
       out.set_returned(values_.NumberOf(*test.source));
       out.set_returned_negated(test.negated);
     }
   }
 
-  // Skips a block that only merges results to test or return them, since merging would lose which
-  // result goes with which locks.
-  uint32_t Follow(const llvm::BasicBlock& from, const llvm::BasicBlock& to) {
-    if (!llvm::isa<llvm::PHINode>(to.front()) || !OnlyComputes(to)) return positions_.lookup(&to);
-    const auto incoming = [&](const llvm::Value* value) {
-      return value->DoPHITranslation(&to, &from);
-    };
-    if (const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(to.getTerminator())) {
-      if (exit->getReturnValue() == nullptr) return positions_.lookup(&to);
-      WriteReturn(incoming(exit->getReturnValue()), *body_.add_blocks());
-      return body_.blocks_size() - 1;
+  // Skips blocks that only merge values and then test or return them, since merging would lose
+  // which value goes with which locks and threads.
+  uint32_t Follow(const llvm::BasicBlock* from, const llvm::BasicBlock* to) {
+    constexpr int kMaxSkipped = 12;
+    Choices choices;
+    for (int skipped = 0;
+         skipped < kMaxSkipped && BlockOf(*to).events().empty() && OnlyComputes(*to); ++skipped) {
+      const Choices before = choices;
+      for (const llvm::PHINode& merge : to->phis()) {
+        const llvm::Value* incoming = merge.getIncomingValueForBlock(from);
+        choices[&merge] = before.lookup_or(incoming, incoming);
+      }
+      if (const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(to->getTerminator())) {
+        if (exit->getReturnValue() == nullptr || choices.empty()) break;
+        WriteReturn(exit->getReturnValue(), choices, *body_.add_blocks());
+        return body_.blocks_size() - 1;
+      }
+      const auto& branch = llvm::cast<llvm::BranchInst>(*to->getTerminator());
+      unsigned edge = 0;
+      if (branch.isConditional()) {
+        const Test test = Resolve(*branch.getCondition(), choices);
+        const std::optional<bool> nonzero = IsNonZero(*test.source);
+        if (!nonzero) break;
+        edge = *nonzero != test.negated ? 0 : 1;
+      }
+      from = std::exchange(to, branch.getSuccessor(edge));
     }
-    const auto& branch = llvm::cast<llvm::BranchInst>(*to.getTerminator());
-    if (!branch.isConditional()) return positions_.lookup(&to);
-    const Test test = TestOf(*branch.getCondition());
-    const auto* known = llvm::dyn_cast<llvm::ConstantInt>(incoming(test.source));
-    if (known == nullptr) return positions_.lookup(&to);
-    return positions_.lookup(branch.getSuccessor(known->isZero() != test.negated ? 1 : 0));
+    return positions_.lookup(to);
   }
 
   ValueTable& values_;
@@ -142,8 +175,8 @@ void WriteBlockGraph(const llvm::Function& function, ValueTable& values,
     const bool ends_in_event = write_events(*block, out);
     out.set_last_event_unwinds(ends_in_event &&
                                llvm::isa<llvm::InvokeInst>(block->getTerminator()));
-    graph.WriteEdges(*block);
   }
+  for (const llvm::BasicBlock* block : graph.order()) graph.WriteEdges(*block);
 }
 
 }  // namespace racehive::frontend

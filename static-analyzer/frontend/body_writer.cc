@@ -4,6 +4,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "static-analyzer/frontend/block_graph.h"
 #include "static-analyzer/frontend/publication.h"
+#include "static-analyzer/frontend/thread_loops.h"
 
 namespace racehive::frontend {
 namespace {
@@ -34,7 +35,8 @@ class BodyWriter {
         places_(places),
         body_(body),
         values_(function, markers, use_symbol, body),
-        unpublished_(FindUnpublished(function, markers)) {}
+        unpublished_(FindUnpublished(function, markers)),
+        thread_loops_(FindThreadLoops(function, markers)) {}
 
   void Write() {
     body_.set_allocator(OnlyAllocates(function_, markers_));
@@ -52,13 +54,26 @@ class BodyWriter {
  private:
   bool WriteEvents(const llvm::BasicBlock& block, summary::Block& out) {
     block_ = &out;
+    WriteGroupEvents(summary::JOIN, block, &ThreadLoops::after);
     int events_before = 0;
     for (const llvm::Instruction& instruction : block) {
+      if (instruction.isTerminator())
+        WriteGroupEvents(summary::BEGIN_GROUP, block, &ThreadLoops::before);
       events_before = out.events_size();
       current_ = &instruction;
       WriteInstruction(instruction);
     }
     return out.events_size() != events_before;
+  }
+
+  void WriteGroupEvents(summary::Op op, const llvm::BasicBlock& block,
+                        const llvm::BasicBlock* ThreadLoops::* where) {
+    for (const ThreadLoops& loops : thread_loops_) {
+      if (loops.*where != &block) continue;
+      Statement& event = Event(op);
+      event.set_value(values_.NumberOf(*loops.spawn));
+      event.set_flags(summary::GROUP);
+    }
   }
 
   Statement& Event(summary::Op op) {
@@ -256,6 +271,9 @@ class BodyWriter {
       case summary::SYNC:
         return event.set_base(values_.VariableOf(operand(0)));
       case summary::SPAWN:
+        if (llvm::any_of(thread_loops_,
+                         [&](const ThreadLoops& loops) { return loops.spawn == &call; }))
+          event.set_flags(summary::GROUP);
         for (unsigned i = 1; Markers::OperandOf(call, i) != nullptr; ++i) {
           event.add_arguments(values_.VariableOf(operand(i)));
         }
@@ -278,6 +296,7 @@ class BodyWriter {
   summary::Body& body_;
   ValueTable values_;
   const llvm::DenseSet<const llvm::Instruction*> unpublished_;
+  const std::vector<ThreadLoops> thread_loops_;
   llvm::DenseMap<std::tuple<uint32_t, uint32_t, unsigned, unsigned>, uint32_t> place_positions_;
   llvm::SmallVector<uint32_t> results_;
   summary::Block* block_ = nullptr;

@@ -153,6 +153,9 @@ class CallLowering {
         // The timed and trying forms often fail.
         if (!symbol.ends_with("_np")) Mark(summary::JOIN, ValueOf(effect.object));
         return;
+      case SyncRole::kFree:
+        fully_modelled_.push_back(effect.object.index);
+        return;
       case SyncRole::kWait:
         // It only reads the lock's address from a guard.
         if (effect.object.indirect) fully_modelled_.push_back(effect.object.index);

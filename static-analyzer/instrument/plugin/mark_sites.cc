@@ -43,6 +43,18 @@ abi::Extent ExtentOf(const Access& access, const llvm::Instruction& instruction)
                                                                    : abi::Extent::kMallocBlock;
 }
 
+llvm::Value* EmitAddress(llvm::IRBuilderBase& builder, const Access& access) {
+  if (access.extent != Extent::kTerminator) return access.address;
+  const llvm::FunctionCallee strlen = builder.GetInsertBlock()->getModule()->getOrInsertFunction(
+      "strlen", builder.getInt64Ty(), builder.getPtrTy());
+  llvm::CallInst* length = builder.CreateCall(strlen, access.address);
+  // Then the call goes wherever its marker does.
+  length->setOnlyReadsMemory();
+  length->setDoesNotThrow();
+  length->addFnAttr(llvm::Attribute::WillReturn);
+  return builder.CreatePtrAdd(access.address, length);
+}
+
 // The `size` argument of the access's probe.
 llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
                       llvm::Instruction& instruction) {
@@ -55,6 +67,8 @@ llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
   switch (access.extent) {
     case Extent::kConstant:
       return builder.getInt64(access.bytes);
+    case Extent::kTerminator:
+      return builder.getInt64(1);
     case Extent::kValue:
       return length;
     case Extent::kString:
@@ -91,7 +105,7 @@ void MarkSite(const Access& access, llvm::Instruction& instruction) {
                .after_call = access.after_call};
   const bool exchanges = access.mode == AccessMode::kCompareExchange;
   if (!access.after_call) {
-    MarkAccess(builder, site, access.address, EmitSize(builder, access, instruction));
+    MarkAccess(builder, site, EmitAddress(builder, access), EmitSize(builder, access, instruction));
     if (!exchanges) return;
   }
   if (!CanInsertAfter(instruction)) return;
