@@ -5,23 +5,27 @@
 
 enum { PAGE = 4096 };
 
-static void fill(char *page) {
-  for (int i = 0; i < PAGE; i += 512) page[i] = 1;
+// The analysis cannot tell that each thread keeps to its own entry.
+char *volatile pages[3];
+
+static void fill(void *thread, char *page) {
+  pages[(long)thread] = page;
+  for (int i = 0; i < PAGE; i += 512) pages[(long)thread][i] = 1;
 }
 
-static void *work(void *unused) {
+static void *work(void *thread) {
   for (int round = 0; round < 50; round++) {
     char *block = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    fill(block);
+    fill(thread, block);
     block = mremap(block, PAGE, 3 * PAGE, MREMAP_MAYMOVE);
-    fill(block + PAGE);
+    fill(thread, block + PAGE);
     munmap(block, 3 * PAGE);
   }
-  return unused;
+  return NULL;
 }
 
 int main(void) {
   pthread_t threads[3];
-  for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, NULL);
+  for (long i = 0; i < 3; i++) pthread_create(&threads[i], NULL, work, (void *)i);
   for (int i = 0; i < 3; i++) pthread_join(threads[i], NULL);
 }

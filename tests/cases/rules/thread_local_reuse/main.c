@@ -4,28 +4,27 @@
 #include <unistd.h>
 
 _Thread_local long scratch;
-_Atomic(long *) last_used;
+// The analysis cannot tell that each thread keeps to its own entry.
+long *volatile slots[9];
 atomic_int finished;
 
-static void use(long *slot) {
-  *slot += 1;
-  atomic_store_explicit(&last_used, slot, memory_order_relaxed);
+static void use(void *thread, long *slot) {
+  slots[(long)thread] = slot;
+  *slots[(long)thread] += 1;
 }
 
-static void *work(void *unused) {
+static void *work(void *thread) {
   long local = 0;
-  use(&scratch);
-  use(&local);
+  use(thread, &scratch);
+  use(thread, &local);
   atomic_fetch_add_explicit(&finished, 1, memory_order_relaxed);
-  return unused;
+  return NULL;
 }
 
 int main(void) {
-  long own = 0;
-  use(&own);
-  for (int i = 1; i <= 8; i++) {
+  for (long i = 1; i <= 8; i++) {
     pthread_t thread;
-    pthread_create(&thread, NULL, work, NULL);
+    pthread_create(&thread, NULL, work, (void *)i);
     pthread_detach(thread);
     while (atomic_load_explicit(&finished, memory_order_relaxed) < i) usleep(100);
     usleep(500);
