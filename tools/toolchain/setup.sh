@@ -2,6 +2,12 @@
 
 : "${root:?}"
 cache=${RACEHIVE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/racehive}
+# The toolchain's packages write their prefix, unquoted, into scripts and compiler flags.
+if [[ $cache == *[^[:alnum:]/._-]* ]]; then
+  cache=/var/tmp/racehive-$EUID
+  [[ -d $cache ]] || mkdir -m 0700 "$cache"
+  [[ -O $cache && ! -L $cache ]] || fail "$cache is not yours: set RACEHIVE_CACHE to a plain path"
+fi
 
 # Prints the prefix of an environment, installing it first if need be. The prefix holds a hash of
 # the environment's file, so a changed pin changes every compiler command and Bazel rebuilds.
