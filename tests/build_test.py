@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 
 from tests import counter_project, harness
 
@@ -160,6 +161,18 @@ class Build(counter_project.CounterProjectTest):
         self.write("Makefile", MAKEFILE + "program: vendor.o\n")
         self.build("make")
         self.assertEqual((prebuilt.read_bytes(), prebuilt.stat().st_mtime), (contents, 1e9))
+        self.assert_race_is_proven()
+
+    def test_an_interrupt_gives_files_their_dates_back(self):
+        prebuilt = self.write("vendor.o", "")
+        os.utime(prebuilt, (1e9, 1e9))
+        command = ["racehive", "build", "--", "sh", "-c", "kill -INT $PPID $$"]
+        self.execute("env", "--default-signal=INT", *command, status=-signal.SIGINT)
+        self.assertEqual(prebuilt.stat().st_mtime, 1e9)
+
+    def test_a_folder_named_like_a_configure_probe(self):
+        (self.folder / "conftests").mkdir()
+        self.build("cd conftests && gcc ../main.c ../counter.c -o ../program")
         self.assert_race_is_proven()
 
     def test_a_warning_that_only_clang_gives_does_not_stop_the_build(self):

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <memory>
 
 #include "base/candidates_path.h"
@@ -7,6 +8,19 @@
 
 namespace racehive {
 namespace {
+
+volatile std::sig_atomic_t interrupted = 0;
+
+// The terminal's interrupt also reaches the build, whose failure then unwinds us, so that files get
+// their dates back. We die of it afterwards, which is what stops a calling script.
+absl::Status BuildAndCleanUp(const BuildRequest& request) {
+  const auto before = std::signal(SIGINT, [](int) { interrupted = 1; });
+  if (before == SIG_IGN) std::signal(SIGINT, SIG_IGN);
+  absl::Status status = BuildInstrumented(request);
+  std::signal(SIGINT, before);
+  if (interrupted != 0) std::raise(SIGINT);
+  return status;
+}
 
 Action DeclareBuild(CLI::App& app) {
   app.description(
@@ -41,7 +55,7 @@ Action DeclareBuild(CLI::App& app) {
       return absl::InvalidArgumentError("name the build command, as in racehive build -- make");
     }
     request->command = command;
-    RH_RETURN_IF_ERROR(BuildInstrumented(*request));
+    RH_RETURN_IF_ERROR(BuildAndCleanUp(*request));
     return kExitClean;
   };
 }

@@ -36,10 +36,11 @@ absl::Status WriteWithParents(const fs::path& file, std::string_view contents) {
 }  // namespace
 
 bool IsFeatureTest(const CompileCommand& command, const fs::path& folder) {
-  constexpr std::array kMarks = {"/conftest",       "/CMakeTmp/", "/CMakeScratch/", "/CompilerIdC",
-                                 "/_CMakeLTOTest",  "/ffconf.",   "/objs/autotest", "/.sconf_temp/",
-                                 "/meson-private/", "/dev/null"};
+  constexpr std::array kMarks = {"/CMakeTmp/",     "/CMakeScratch/",  "/CompilerIdC",
+                                 "/_CMakeLTOTest", "/ffconf.",        "/objs/autotest",
+                                 "/.sconf_temp/",  "/meson-private/", "/dev/null"};
   const auto is_marked = [&](const std::string& file) {
+    if (fs::path(file).filename().native().starts_with("conftest")) return true;
     const std::string path = folder / file;
     return std::ranges::any_of(kMarks, [&](auto mark) { return absl::StrContains(path, mark); });
   };
