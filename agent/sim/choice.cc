@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "agent/runtime/system.h"
 #include "agent/sim/clock.h"
@@ -18,7 +19,9 @@ namespace {
 constexpr uint64_t kQuantum = 2048;
 // Steps in which every thread that runs only goes round a loop.
 constexpr uint64_t kLivelockSteps = 100'000;
-// Finding a loop with no switch point takes a thousand times as long as a step.
+// What a change of thread counts for, and the finding of a loop with no switch point: both are
+// slow.
+constexpr uint64_t kSwitchSteps = 10;
 constexpr uint64_t kSpinSteps = 1000;
 constexpr int64_t kLookMicros = 200;
 
@@ -27,6 +30,7 @@ int64_t slack;
 // The last step of a thread that was not going round a loop.
 uint64_t lively_step;
 uint64_t futile_steps;
+uint32_t last_looper;
 uint64_t choices;
 Thread* candidates[kMostThreads];
 
@@ -144,7 +148,8 @@ void NoteThread(Thread& thread) { strategy.Spawned(thread); }
 
 void NoteStep(Thread& thread) {
   if (thread.repetition.looping()) {
-    futile_steps += thread.pending.kind == Kind::kSpin ? kSpinSteps : 1;
+    const bool switched = std::exchange(last_looper, thread.number) != thread.number;
+    futile_steps += thread.pending.kind == Kind::kSpin ? kSpinSteps : switched ? kSwitchSteps : 1;
   } else {
     lively_step = journal::summary().steps - 1;
     futile_steps = 0;

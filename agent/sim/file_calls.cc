@@ -43,7 +43,7 @@ Use UseOfOpen(int flags) {
                                     : Use::kChangeOrCreate;
   }
   if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0) return Use::kChange;
-  return (flags & O_DIRECTORY) != 0 ? Use::kList : Use::kRead;
+  return (flags & O_PATH) != 0 ? Use::kRead : Use::kList;
 }
 
 Use UseOfMode(std::string_view mode) {

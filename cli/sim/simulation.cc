@@ -37,8 +37,14 @@ absl::StatusOr<std::filesystem::path> KeepInput(const std::filesystem::path& fol
   struct stat status{};
   pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
   fstat(STDIN_FILENO, &status);
-  if (S_ISREG(status.st_mode)) return "/proc/self/fd/0";
-  if (!S_ISFIFO(status.st_mode) || poll(&input, 1, kSilenceMillis) <= 0) return "/dev/null";
+  const bool is_file = S_ISREG(status.st_mode);
+  if (is_file && status.st_nlink != 0 && lseek(STDIN_FILENO, 0, SEEK_CUR) == 0) {
+    std::error_code error;
+    if (auto path = std::filesystem::canonical("/proc/self/fd/0", error); !error) return path;
+  }
+  if (!(is_file || S_ISFIFO(status.st_mode)) || poll(&input, 1, kSilenceMillis) <= 0) {
+    return "/dev/null";
+  }
   std::string text;
   char bytes[1 << 16];
   for (ssize_t size = 0; (size = read(STDIN_FILENO, bytes, sizeof(bytes))) > 0;) {
@@ -123,6 +129,14 @@ std::string QuoteOutput(const Run& run) {
   return absl::StrCat("Its output ended:\n  ", absl::StrReplaceAll(output, {{"\n", "\n  "}}), "\n");
 }
 
+// A debugger, or a script, may succeed although the program did not.
+const char* DescribeSuccess(const Run& run) {
+  const bool failed = std::ranges::any_of(run.events, [](const Event& event) {
+    return event.kind == Kind::kCrash || (event.kind == Kind::kExit && event.value != 0);
+  });
+  return failed ? ": the command succeeded, though a program under it failed" : " passed";
+}
+
 class Simulation {
  public:
   Simulation(const Request& request, const CandidateList& list, LocalRun& races)
@@ -139,7 +153,7 @@ class Simulation {
     RH_RETURN_IF_ERROR(Observe(run, runner->TakeEvidence(), runner->modules()));
     if (!request_.hide_output) fwrite(run.output.data(), 1, run.output.size(), stdout);
     RH_RETURN_IF_ERROR(CheckScheduled(run));
-    Say("Seed ", run.seed, run.failed() ? " failed: " + Outcome(run) : " passed", "\n");
+    Say("Seed ", run.seed, run.failed() ? " failed: " + Outcome(run) : DescribeSuccess(run), "\n");
     Say("Schedule ", absl::Hex(run.summary.digest, absl::kZeroPad16), ": ", run.summary.steps,
         " steps in ", run.summary.thread_count,
         run.summary.thread_count == 1 ? " thread.\n" : " threads.\n");

@@ -95,8 +95,12 @@ std::string FormatJson(const Trace& trace) {
                      {"switches", std::move(switches)},
                      {"first_switches", trace.first_switches},
                      {"dropped_events", trace.dropped_events}};
-  const Json file = {{"traceEvents", std::move(events)}, {"metadata", {{"racehive", ours}}}};
-  return file.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+  const auto dump = [](const Json& value) {
+    return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+  };
+  // The events come first, for viewers that stop at a key that they do not know.
+  return absl::StrCat("{\"traceEvents\":", dump(events), ",\"metadata\":{\"racehive\":", dump(ours),
+                      "}}\n");
 }
 
 absl::StatusOr<Trace> ParseTrace(std::string_view file, std::string_view json) try {
