@@ -6,7 +6,6 @@ filegroup(
         "shortlinks/*.cc",
         "shortlinks/*.h",
         "shortlinks/*.txt",
-        "shortlinks/Makefile",
     ]),
     visibility = ["//tests:__subpackages__"],
 )

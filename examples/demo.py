@@ -18,6 +18,8 @@ EXAMPLE = Path(__file__).parent / "shortlinks"
 PROJECT = "shortlinks"
 PROGRAM = ["./shortlinks", "requests.txt"]
 TESTERS = 4
+# So brief a program earns a tester next to no budget, so new testers take over, with a fresh one.
+ROUNDS_PER_TESTER = 8
 MAX_ROUNDS = 100
 
 # The demo goes on until the hive has given these verdicts.
@@ -25,7 +27,7 @@ AWAITED = {
     "Service::answered_": ("TRUE_RACE", "a plain race"),
     "Monitor::workers_": ("TRUE_RACE", "a race that a lock hides"),
     "Janitor::store_": ("CRASH", "a race that crashes when steered"),
-    "Service::Request::number": ("LIKELY_FALSE_POSITIVE", "a false candidate"),
+    "Service::Worker::misses": ("LIKELY_FALSE_POSITIVE", "a false candidate"),
 }
 
 
@@ -109,8 +111,7 @@ def outcomes(shell: Shell) -> dict[str, set[str]]:
 
 
 def test_until_decided(shell: Shell, token: str) -> None:
-    # The program is so brief that a real tester's budget would take hours to earn its pauses.
-    command = ["racehive", "agent", "--steering=full", "--budget=100", "--", *PROGRAM]
+    command = ["racehive", "agent", "--steering=full", "--", *PROGRAM]
     print(f"$ {shlex.join(command)}", flush=True)
 
     def execute(tester: int) -> None:
@@ -121,7 +122,8 @@ def test_until_decided(shell: Shell, token: str) -> None:
     waiting = dict(AWAITED)
     with ThreadPoolExecutor(TESTERS) as pool:
         for rounds in range(1, MAX_ROUNDS + 1):
-            list(pool.map(execute, range(TESTERS)))
+            first = (rounds - 1) // ROUNDS_PER_TESTER * TESTERS
+            list(pool.map(execute, range(first, first + TESTERS)))
             found = outcomes(shell)
             for location, (outcome, kind) in list(waiting.items()):
                 if outcome in found.get(location, ()):
@@ -141,7 +143,7 @@ def demonstrate(shell: Shell) -> None:
         tester_token = create_token(shell, "tester", "testers")
         shell.show("racehive", "publish", "--project", PROJECT, "--version", "1.0", PROGRAM[0])
 
-        heading(f"Run {TESTERS} testers")
+        heading(f"Run testers, {TESTERS} at a time")
         test_until_decided(shell, tester_token)
 
         heading("The verdicts")

@@ -15,5 +15,5 @@ class DemoTest(harness.EndToEndTest):
                 "DATA RACE on Service::answered_",
             },
         )
-        self.assertIn("Service::Request::number is a false candidate", output)
+        self.assertIn("Service::Worker::misses is a false candidate", output)
         self.assertRegex(output, r"Dashboard: http://127.0.0.1:\d+/signin#rh_")

@@ -7,8 +7,8 @@
 
 using namespace std::chrono_literals;
 
-Service::Service(Store& store, int workers) : store_(store) {
-  for (int i = 0; i < workers; ++i) workers_.emplace_back([this] { Work(); });
+Service::Service(Store& store, int workers) : store_(store), workers_(workers) {
+  for (Worker& worker : workers_) worker.thread = std::thread([this, &worker] { Work(worker); });
 }
 
 Service::~Service() {
@@ -17,8 +17,12 @@ Service::~Service() {
     closing_ = true;
   }
   changed_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
-  Log("answered " + std::to_string(answered_) + " requests");
+  int misses = 0;
+  for (Worker& worker : workers_) {
+    worker.thread.join();
+    misses += worker.misses;
+  }
+  Log(std::to_string(answered_) + " requests, " + std::to_string(misses) + " not found");
 }
 
 void Service::Submit(const std::string& line) {
@@ -39,10 +43,11 @@ Service::Request* Service::Take() {
   return request;
 }
 
-void Service::Work() {
+void Service::Work(Worker& worker) {
   while (Request* request = Take()) {
     const std::string answer = Answer(request->line);
-    std::printf("%d %s\n", request->number, answer.c_str());
+    if (answer.empty()) ++worker.misses;
+    std::printf("%d %s\n", request->number, answer.empty() ? "not found" : answer.c_str());
     delete request;
     // Only a statistic, so not worth a lock.
     ++answered_;
@@ -55,6 +60,5 @@ std::string Service::Answer(const std::string& line) {
     std::this_thread::sleep_for(1ms);  // Stands for checking that the page exists.
     return store_.Add(argument);
   }
-  const std::string url = line.starts_with("resolve ") ? store_.Find(argument) : "";
-  return url.empty() ? "not found" : url;
+  return line.starts_with("resolve ") ? store_.Find(argument) : "";
 }

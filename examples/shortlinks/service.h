@@ -25,8 +25,14 @@ class Service {
     Request* next = nullptr;
   };
 
+  struct Worker {
+    std::thread thread;
+    // Only its own thread counts here.
+    int misses = 0;
+  };
+
   Request* Take();
-  void Work();
+  void Work(Worker& worker);
   std::string Answer(const std::string& line);
 
   Store& store_;
@@ -38,5 +44,5 @@ class Service {
   Request* first_ = nullptr;
   Request* last_ = nullptr;
   bool closing_ = false;
-  std::vector<std::thread> workers_;
+  std::vector<Worker> workers_;
 };
