@@ -18,6 +18,9 @@ constexpr uint64_t kSlackMicros = 3'000;
 constexpr uint64_t kLongestMicros = 10'000'000;
 constexpr uint64_t kAttemptsPerOrder = 3;
 constexpr uint64_t kConfirmations = 4;
+// A tester may be asked for an order and have no budget to force it, so an order that is still
+// unknown earns another attempt with this many executions.
+constexpr uint64_t kExecutionsPerRetry = 12;
 
 const PairTally& FindPair(const CandidateTally& tally, uint64_t first, uint64_t second) {
   const auto found =
@@ -141,14 +144,14 @@ uint64_t Attempts(const CandidateTally& tally, uint64_t paused, uint64_t partner
 }
 
 void AddConfirmations(const BuildIndex& build, const Candidate& candidate,
-                      const CandidateTally& tally, const RaceTally& race,
+                      const CandidateTally& tally, const RaceTally& race, uint64_t retries,
                       std::vector<Experiment>& confirmations) {
   for (const OrderTally& order : race.orders()) {
     const uint64_t failures = Failures(order.last());
     const uint64_t survivals = order.last().observed() - failures;
     Pause pause = RepeatOrder(tally, race, order);
     if (Failures(order.forced()) == 0 || survivals > failures ||
-        Attempts(tally, pause.site(), pause.partner(), pause.order()) > kConfirmations) {
+        Attempts(tally, pause.site(), pause.partner(), pause.order()) > kConfirmations + retries) {
       continue;
     }
     const float evidence =
@@ -161,7 +164,7 @@ void AddConfirmations(const BuildIndex& build, const Candidate& candidate,
 }
 
 void AddHarmTrials(const BuildIndex& build, const Candidate& candidate, const CandidateTally& tally,
-                   const RaceTally& race, std::vector<Experiment>& harm_trials) {
+                   const RaceTally& race, uint64_t retries, std::vector<Experiment>& harm_trials) {
   // The site that came first is the one to pause, and the order not yet seen is the one to fear.
   const uint64_t first = race.examples(0).first().site();
   const uint64_t second = race.examples(0).second().site();
@@ -172,8 +175,12 @@ void AddHarmTrials(const BuildIndex& build, const Candidate& candidate, const Ca
       {second, first, ORDER_ARRIVER_FIRST, 2.5F}};
   for (const auto& [paused, partner, order, promise] : ways) {
     const uint64_t attempts = Attempts(tally, paused, partner, order);
-    const float menace = Menace(*build.FindSite(order == ORDER_PAUSED_FIRST ? paused : partner));
-    if (attempts < kAttemptsPerOrder) {
+    const uint64_t winner = order == ORDER_PAUSED_FIRST ? paused : partner;
+    const float menace = Menace(*build.FindSite(winner));
+    const bool known = std::ranges::any_of(race.orders(), [&](const OrderTally& tried) {
+      return tried.winner() == winner && tried.forced().observed() >= kAttemptsPerOrder;
+    });
+    if (attempts < kAttemptsPerOrder + (known ? 0 : retries)) {
       harm_trials.push_back({&candidate, ForcingPause(tally, paused, partner, order, attempts),
                              promise * menace * (1 + candidate.score()) * Fade(attempts)});
     }
@@ -187,10 +194,11 @@ void AddExperiments(const BuildIndex& build, const Candidate& candidate,
                     const CandidateTally& tally, const ExecutionTally& executions,
                     Experiments& experiments) {
   AddDiscoveries(build, candidate, tally, experiments.discoveries);
+  const uint64_t retries = executions.executions() / kExecutionsPerRetry;
   for (const RaceTally& race : tally.races()) {
     if (JudgeHarm(race, executions) != NO_HARM) continue;
-    AddConfirmations(build, candidate, tally, race, experiments.confirmations);
-    AddHarmTrials(build, candidate, tally, race, experiments.harm_trials);
+    AddConfirmations(build, candidate, tally, race, retries, experiments.confirmations);
+    AddHarmTrials(build, candidate, tally, race, retries, experiments.harm_trials);
   }
 }
 

@@ -82,6 +82,28 @@ TEST(Planner, OnlyFullSteeringForcesOrdersAndItRepeatsACrash) {
   }
 }
 
+TEST(Planner, AsksAgainForAnOrderThatNoTesterCouldForce) {
+  Hive hive;
+  Evidence unforced = Reached();
+  AddRace(unforced);
+  for (const uint64_t site : {kWrite, kRead}) {
+    for (const Order order : {ORDER_PAUSED_FIRST, ORDER_ARRIVER_FIRST}) {
+      Pause& pause = *unforced.mutable_observations(0)->add_pauses();
+      pause.set_site(site);
+      pause.set_partner(site == kWrite ? kRead : kWrite);
+      pause.set_order(order);
+    }
+  }
+  const auto forces = [&hive] {
+    const std::vector<Pause> pauses = PausesFor(hive, STEERING_FULL);
+    return !pauses.empty() && pauses[0].order() != ORDER_NATURAL;
+  };
+  hive.Add(unforced, 5);
+  EXPECT_FALSE(forces());
+  hive.Add(Reached(), 100);
+  EXPECT_TRUE(forces());
+}
+
 TEST(Planner, SharesALongListAmongAgents) {
   const Hive hive(2000);
   const Planner planner(hive.build, hive.tally, kCrowdRules);
