@@ -18,8 +18,8 @@ constexpr size_t kMaxAccesses = 10;
 
 void PutWritesFirst(std::vector<AccessReport>& accesses) {
   std::ranges::stable_sort(accesses, {}, [](const AccessReport& access) {
-    return std::tuple(!words::Writes(access.kind()), std::string_view(access.file()),
-                      access.line());
+    return std::tuple(words::IsLibrary(access.file()), !words::Writes(access.kind()),
+                      std::string_view(access.file()), access.line());
   });
 }
 

@@ -58,7 +58,7 @@ struct Finding {
   // Names it with no line number, so it reads the same from run to run.
   std::string title;
   std::string message;
-  // A write comes first. The order does not depend on which thread did.
+  // A write in the user's own code comes first. The order does not depend on which thread did.
   std::vector<AccessReport> accesses;
 };
 

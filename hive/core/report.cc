@@ -20,12 +20,18 @@ uint32_t Saturate(uint64_t count) {
   return std::min<uint64_t>(count, std::numeric_limits<uint32_t>::max());
 }
 
-template <typename Message>
-void SetPlace(const Place& place, Message& message) {
+template <typename From, typename To>
+void SetPlace(const From& place, To& message) {
   message.set_file(place.file());
   message.set_line(place.line());
   message.set_column(place.column());
   message.set_function(place.function());
+}
+
+Place PlaceOf(const AccessReport& access) {
+  Place place;
+  SetPlace(access, place);
+  return place;
 }
 
 // The pair of lines, whichever came first.
@@ -203,19 +209,13 @@ std::vector<ProvenRace> Reporter::Races(const BuildTally& tally) const {
     for (const RaceTally& pair : tally.candidates().at(source.candidate->id()).races()) {
       source.tally = &pair;
       for (const RaceRecord& example : pair.examples()) {
-        Places first_stack = symbolizer_.Resolve(example.first().stack());
-        Places second_stack = symbolizer_.Resolve(example.second().stack());
-        const Place first =
-            symbolizer_.Locate(build_.FindSite(example.first().site()), first_stack);
-        const Place second =
-            symbolizer_.Locate(build_.FindSite(example.second().site()), second_stack);
-        const uint64_t id = lines_.RaceId(first, second);
+        AccessReport first = DescribeAccess(example.first());
+        AccessReport second = DescribeAccess(example.second());
+        const uint64_t id = lines_.RaceId(PlaceOf(first), PlaceOf(second));
         const auto [position, added] = positions.try_emplace(id, races.size());
         if (added) races.push_back({.owner = source.candidate});
         ProvenRace& race = races[position->second];
-        AddProof(id, example.proof(),
-                 DescribeAccess(example.first(), first, std::move(first_stack)),
-                 DescribeAccess(example.second(), second, std::move(second_stack)), race.report);
+        AddProof(id, example.proof(), std::move(first), std::move(second), race.report);
         if (added || race.sources.back().tally != &pair) race.sources.push_back(source);
       }
     }
@@ -243,11 +243,13 @@ absl::StatusOr<ProvenRace> Reporter::FindRace(const BuildTally& tally, std::stri
   return std::move(races.front());
 }
 
-AccessReport Reporter::DescribeAccess(const AccessRecord& access, const Place& place,
-                                      Places stack) const {
+AccessReport Reporter::DescribeAccess(const AccessRecord& access) const {
   const Site* const found = build_.FindSite(access.site());
   const Site& site = found == nullptr ? Site::default_instance() : *found;
   AccessReport report;
+  *report.mutable_stack() = symbolizer_.Resolve(access.stack());
+  *report.mutable_thread_origin() = symbolizer_.Resolve(access.thread_origin());
+  const Place place = symbolizer_.Locate(found, report.stack(), report.thread_origin());
   SetPlace(place, report);
   report.set_text(lines_.Text(place));
   report.set_call(site.call());
@@ -255,9 +257,7 @@ AccessReport Reporter::DescribeAccess(const AccessRecord& access, const Place& p
   report.set_size(access.size());
   report.set_thread(access.thread());
   report.set_main_thread(access.main_thread());
-  *report.mutable_stack() = std::move(stack);
   if (report.stack().empty()) *report.add_stack() = place;
-  *report.mutable_thread_origin() = symbolizer_.Resolve(access.thread_origin());
   for (const Frame& frame : access.stack()) {
     const std::string_view module = symbolizer_.ModuleName(frame);
     if (!module.empty() && std::ranges::count(report.modules(), module) == 0) {

@@ -54,7 +54,7 @@ class Reporter {
   absl::StatusOr<ProvenRace> FindRace(const BuildTally& tally, std::string_view id) const;
 
  private:
-  AccessReport DescribeAccess(const AccessRecord& access, const Place& place, Places stack) const;
+  AccessReport DescribeAccess(const AccessRecord& access) const;
 
   const BuildIndex& build_;
   Symbolizer symbolizer_;

@@ -66,21 +66,26 @@ const Place* Symbolizer::InnermostOwn(const Places& stack) const {
   return own == stack.end() ? nullptr : &*own;
 }
 
-Place Symbolizer::Locate(const Site* site, const Places& stack) const {
+Place Symbolizer::Locate(const Site* site, const Places& stack, const Places& thread_origin) const {
   const Place* const own = InnermostOwn(stack);
   if (site == nullptr || site->places().empty()) {
     if (own != nullptr) return *own;
     return stack.empty() ? Place() : stack[0];
   }
+  const bool in_library =
+      !stack.empty() && !stack[0].file().empty() && !own_files_.contains(stack[0].file());
   if (own != nullptr) {
     if (const Place* const listed = FindLine(*site, *own)) return *listed;
-    // The access is in a library, reached from a line that the analysis did not list.
-    if (!stack[0].file().empty() && !own_files_.contains(stack[0].file())) return *own;
+    // The analysis need not have listed every line that reaches a library's site.
+    if (in_library) return *own;
   }
-  for (const Place& frame : stack) {
-    if (const Place* const listed = FindLine(*site, frame)) return *listed;
+  for (const Places* frames : {&stack, &thread_origin}) {
+    for (const Place& frame : *frames) {
+      if (const Place* const listed = FindLine(*site, frame)) return *listed;
+    }
   }
-  return site->places(0);
+  // No line of the user's led here, as when `exit` destroys a global container.
+  return in_library ? stack[0] : site->places(0);
 }
 
 void Symbolizer::Expand(const Frame& frame, Places& stack) const {

@@ -31,8 +31,9 @@ class Symbolizer {
   // The innermost place of `stack` in the user's own code, or null.
   const Place* InnermostOwn(const Places& stack) const;
 
-  // The line of the user's at which `stack` reached `site`, which may be null.
-  Place Locate(const Site* site, const Places& stack) const;
+  // The line of the user's at which `stack` reached `site`, which may be null. A thread that runs
+  // only library code is placed where it was started, if the site lists that line.
+  Place Locate(const Site* site, const Places& stack, const Places& thread_origin = {}) const;
 
  private:
   void Expand(const Frame& frame, Places& stack) const;

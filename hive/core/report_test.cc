@@ -62,6 +62,14 @@ TEST_F(ReportTest, TheStackPicksAmongThePlacesOfALibrarySite) {
   }
 }
 
+TEST_F(ReportTest, NeverBlamesALineThatDidNotLeadToALibrarySite) {
+  AccessRecord& first = *Prove(hits_, write_, read_).mutable_examples(0)->mutable_first();
+  *first.mutable_stack(0) = AddCall({MakePlace("/usr/include/vector", 733, "~vector")});
+  EXPECT_EQ(OnlyRace().first().line(), 733);
+  *first.add_thread_origin() = AddCall({write_.places(0)});
+  EXPECT_EQ(OnlyRace().first().line(), 41);
+}
+
 TEST_F(ReportTest, NeverBlamesACallerForAnAccessWithNoLine) {
   AccessRecord& first = *Prove(hits_, write_, read_).mutable_examples(0)->mutable_first();
   *first.mutable_stack(0) = AddCall({MakePlace("cache.cc", 0, "Cache::Get")});
