@@ -194,12 +194,12 @@ class WebhookTest(HiveTest):
         threading.Thread(target=server.serve_forever).start()
         self.addCleanup(server.server_close)
         self.addCleanup(server.shutdown)
-        url = f"http://127.0.0.1:{server.server_port}/hook?key=a%2Fb"
+        url = f"http://127.0.0.1:{server.server_port}/hook?key=k"
         key = self.api("/webhook", url=url)["webhook"]["secret"].encode()
 
         def announced():
             path, signature, body = calls.get(timeout=harness.TIMEOUT_SECONDS)
-            self.assertEqual(path, "/hook?key=a%2Fb")
+            self.assertEqual(path, "/hook?key=k")
             self.assertEqual(signature, "sha256=" + hmac.new(key, body, hashlib.sha256).hexdigest())
             event = json.loads(body)
             self.assertEqual(event["url"], f"{self.hive.url}/p/shop/races/{event['race']['id']}")

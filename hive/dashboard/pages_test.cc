@@ -155,6 +155,12 @@ TEST_F(PagesTest, SourceNamesAndCommentsStayText) {
   EXPECT_EQ(Api(FirstRace())["race"]["first"]["source"].size(), 2);
 }
 
+TEST_F(PagesTest, MarksTheLineOfEachAccess) {
+  Prove(Add("counter"));
+  Publish(program_, "1.0", "counter = 1;\nuse(counter);\n");
+  EXPECT_THAT(Html(FirstRace()), HasSubstr(R"(<div class="hit"><span class="line-number">2<)"));
+}
+
 TEST_F(PagesTest, ComparesBuildsWithoutCallingAMissAFix) {
   for (const char* name : {"stays", "gone", "clean", "missed"}) Prove(Add(name));
   Publish(program_, "1.0");

@@ -61,7 +61,8 @@ void AddFunctions(inja::Environment& environment) {
     return absl::FormatTime("%Y-%m-%d %H:%M UTC", absl::FromUnixSeconds(time), absl::UTCTimeZone());
   });
   add("percent", [](const Json& value) {
-    return value.is_null() ? "–" : absl::StrFormat("%.2f%%", value.get<double>());
+    if (value.is_null()) return std::string("–");
+    return absl::StrFormat("%.*f%%", value < 10 ? 2 : 0, value.get<double>());
   });
   add("crowd", [](const Json& count) {
     return count >= kCountedTesters ? absl::StrCat(kCountedTesters, " or more testers")
@@ -91,8 +92,6 @@ Renderer::Renderer() : templates_(std::make_unique<Templates>()) {
   inja::Environment& environment = templates_->environment;
   environment.set_html_autoescape(true);
   environment.set_search_included_templates_in_files(false);
-  environment.set_trim_blocks(true);
-  environment.set_lstrip_blocks(true);
   AddFunctions(environment);
   // A part comes after those that it includes.
   const std::pair<const char*, std::string_view> parts[] = {

@@ -16,6 +16,8 @@ SELECT b.id AS key, hex_id(b.build_id) AS id, b.program, b.branch, b.commit, b.v
                  '(' || nullif(b.branch, '') || ')') AS label,
        unix_time(b.published_at) AS published, b.candidates, b.reports, b.executions,
        b.failed_executions AS "failedExecutions", b.fully_analysed AS "fullyAnalysed",
+       round(b.cpu_micros / 1e6, 1) AS "cpuSeconds",
+       round(b.overhead_micros / 1e6, 1) AS "overheadSeconds",
        100.0 * b.overhead_micros / nullif(b.cpu_micros, 0) AS "overheadPercent"
 FROM published_builds b
 WHERE b.id IN ((SELECT build FROM releases WHERE project = $1
