@@ -119,16 +119,20 @@ def test_until_decided(shell: Shell, token: str) -> None:
         crashed = (-signal.SIGSEGV, 128 + signal.SIGSEGV)
         shell.run(*command, statuses=(0, *crashed), RACEHIVE_TOKEN=token, XDG_STATE_HOME=str(state))
 
-    waiting = dict(AWAITED)
+    decided: set[str] = set()
     with ThreadPoolExecutor(TESTERS) as pool:
         for rounds in range(1, MAX_ROUNDS + 1):
             first = (rounds - 1) // ROUNDS_PER_TESTER * TESTERS
             list(pool.map(execute, range(first, first + TESTERS)))
             found = outcomes(shell)
-            for location, (outcome, kind) in list(waiting.items()):
-                if outcome in found.get(location, ()):
+            waiting = []
+            for location, (outcome, kind) in AWAITED.items():
+                # Only a proof is final: later evidence can put harm in doubt again.
+                if outcome not in found.get(location, ()):
+                    waiting.append(location)
+                elif location not in decided:
+                    decided.add(location)
                     print(f"After {rounds * TESTERS} executions: {location} is {kind}.", flush=True)
-                    del waiting[location]
             if not waiting:
                 return
     raise DemoError(f"{MAX_ROUNDS * TESTERS} executions did not decide {', '.join(waiting)}")
