@@ -1,11 +1,10 @@
 filegroup(
     name = "examples",
     srcs = ["demo.py"] + glob([
-        "bank/*.cc",
-        "bank/Makefile",
-        "shortlinks/*.cc",
-        "shortlinks/*.h",
-        "shortlinks/*.txt",
+        "*/*.cc",
+        "*/*.h",
+        "*/*.txt",
+        "*/Makefile",
     ]),
     visibility = ["//tests:__subpackages__"],
 )
