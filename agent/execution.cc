@@ -22,8 +22,7 @@ namespace {
 
 constexpr int kEndingSignals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 constexpr int kOtherSignals[] = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCHLD};
-// A thread that has been woken still looks stuck until it gets a core.
-constexpr absl::Duration kStuckFor = absl::Milliseconds(200);
+constexpr absl::Duration kLookEvery = absl::Milliseconds(100);
 
 absl::StatusOr<pid_t> Spawn(const ExecutionOptions& options, const Session& session,
                             const sigset_t& mask) {
@@ -84,11 +83,8 @@ class HangWatch {
 
   bool HasHung(absl::Duration elapsed) {
     if (options_.kill_after && elapsed > *options_.kill_after) return true;
-    if (!options_.kill_if_stuck_after || elapsed < *options_.kill_if_stuck_after ||
-        elapsed < next_look_) {
-      return false;
-    }
-    next_look_ = elapsed + kStuckFor / 4;
+    if (!options_.kill_if_stuck_for || elapsed < next_look_) return false;
+    next_look_ = elapsed + kLookEvery;
     const std::vector<pid_t> processes = ProcessTree(command_);
     const bool stuck = absl::c_all_of(processes, IsStuck);
     absl::Duration cpu;
@@ -96,14 +92,14 @@ class HangWatch {
       cpu += ProcessHandle(pid).CpuTime().value_or(absl::ZeroDuration());
     if (!stuck || cpu != last_cpu_) last_moved_ = elapsed;
     last_cpu_ = cpu;
-    return elapsed - last_moved_ >= kStuckFor;
+    return elapsed - last_moved_ >= *options_.kill_if_stuck_for;
   }
 
  private:
   const ExecutionOptions& options_;
   pid_t command_;
-  absl::Duration next_look_;
-  absl::Duration last_moved_ = options_.kill_if_stuck_after.value_or(absl::ZeroDuration());
+  absl::Duration next_look_ = kLookEvery;
+  absl::Duration last_moved_;
   absl::Duration last_cpu_;
 };
 

@@ -18,9 +18,9 @@ struct ExecutionOptions {
   std::filesystem::path output;
   // Called between ticks, on the calling thread. It must not block.
   std::function<void()> on_tick;
-  // Ends the program as hung once it has run this long and none of its threads can move. Only for
+  // Ends the program as hung once none of its threads has been able to move for this long. Only for
   // `racehive run`: an agent never kills a program.
-  std::optional<absl::Duration> kill_if_stuck_after;
+  std::optional<absl::Duration> kill_if_stuck_for;
   // Ends it as hung after this long, whatever it is doing.
   std::optional<absl::Duration> kill_after;
 };

@@ -75,11 +75,13 @@ ExecutionOptions LocalRun::OptionsFor(const Assignment& assignment) const {
     execution.output = folder_.path() / "output";
   }
   if (!Steers(assignment)) {
-    execution.kill_if_stuck_after = kStuckUnsteered;
+    execution.kill_if_stuck_for = kStuckUnsteered;
   } else if (attended_) {
-    execution.kill_if_stuck_after = absl::Seconds(3);
+    execution.kill_if_stuck_for = absl::Seconds(3);
   } else {
-    execution.kill_if_stuck_after = 2 * longest_unsteered_ + absl::Milliseconds(100);
+    // A wait for a timer or a signal is no longer than a whole undisturbed execution.
+    execution.kill_if_stuck_for =
+        std::min(longest_unsteered_ + absl::Milliseconds(300), kStuckUnsteered);
     // Pauses add at most two seconds and as much again as the program takes.
     if (!execution.kill_after) {
       execution.kill_after = 10 * longest_unsteered_ + absl::Seconds(10) +
