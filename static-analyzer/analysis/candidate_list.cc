@@ -1,7 +1,7 @@
 #include "static-analyzer/analysis/candidate_list.h"
 
 #include <algorithm>
-#include <set>
+#include <cmath>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/btree_map.h"
@@ -18,6 +18,8 @@ using Labels = absl::InlinedVector<NameId, 2>;
 constexpr float kSpinFlagScore = 0.95F;
 // What a location gains if nearly all its sites hold one lock.
 constexpr float kConsistencyBonus = 0.1F;
+// How fast a score approaches 1 as the number of sites doubles.
+constexpr float kGainPerDoubling = 0.5F;
 
 Labels LocksOf(const Behaviour& behaviour) {
   Labels labels;
@@ -135,7 +137,12 @@ class Lister {
       candidate.add_reasons(std::move(doubt));
     const float consistency =
         locked < sites ? static_cast<float>(locked) / static_cast<float>(sites) : 0;
-    const float score = likelihood.score * (1 + kConsistencyBonus * consistency);
+    float score = likelihood.score * (1 + kConsistencyBonus * consistency);
+    // Every site is a further chance, except where the sites only may be the same memory.
+    if (sites > 2 && (likelihood.doubts & kDifferentTypes) == 0) {
+      score =
+          std::pow(score, 1 / (1 + kGainPerDoubling * std::log2(static_cast<float>(sites) / 2)));
+    }
     candidate.set_score(candidate.spin_flag() ? std::max(score, kSpinFlagScore) : score);
   }
 

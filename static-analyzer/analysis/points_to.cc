@@ -120,8 +120,10 @@ class Solver {
     const ObjectId object = memory_.cell(cell).object;
     if (state.has_unknown && memory_.object(object).escaped) return;
     if (state.saturated) return Escape(object);
-    if (absl::c_linear_search(cells, cell)) return;
-    if (cells.size() >= kMaxCellsInObject && CellsIn(cells, object) >= kMaxCellsInObject) {
+    // Counting is vectorised, and searching is not.
+    if (absl::c_count(cells, cell) != 0) return;
+    if (cells.size() >= kMaxCellsInObject && HasManyCells(object, cell) &&
+        CellsIn(cells, object) >= kMaxCellsInObject) {
       cell = memory_.Intern(object, Offsets::Anywhere());
       if (absl::c_linear_search(cells, cell)) return;
     }
@@ -137,6 +139,13 @@ class Solver {
     cells.push_back(cell);
     if (!state.queued) changed_.push_back(node);
     state.queued = true;
+  }
+
+  // Most objects have few cells in the whole program, which saves searching a node for them.
+  bool HasManyCells(ObjectId object, CellId newest) {
+    cell_counts_.resize(memory_.object_count());
+    while (counted_cells_ <= newest) ++cell_counts_[memory_.cell(counted_cells_++).object];
+    return cell_counts_[object] >= kMaxCellsInObject;
   }
 
   size_t CellsIn(absl::Span<const CellId> cells, ObjectId object) const {
@@ -428,6 +437,8 @@ class Solver {
   Memory& memory_;
   std::vector<NodeState> states_;
   std::vector<Use> uses_;
+  std::vector<uint32_t> cell_counts_;
+  CellId counted_cells_ = 0;
   std::vector<Position> calls_;
   absl::flat_hash_map<std::tuple<ObjectId, Offsets, uint32_t, bool>, Node> slots_;
   absl::flat_hash_set<std::tuple<CellId, int32_t, uint32_t>> dispatched_;

@@ -17,6 +17,7 @@ llvm::Type* InnermostElement(llvm::Type* type) {
 // Whether programs may index past the declared end of this array field.
 bool MayBeFlexible(const llvm::StructType& record, unsigned field) {
   if (record.getElementType(field)->getArrayNumElements() <= 1) return true;
+  if (!record.getElementType(field)->getArrayElementType()->isIntegerTy(8)) return false;
   const unsigned after = record.getNumElements() - field - 1;
   if (after != 1) return after == 0;
   const llvm::Type* last = record.elements().back();
