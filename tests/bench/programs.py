@@ -55,7 +55,9 @@ class Program:
 
 
 def flags_for(source: Path) -> list[str]:
-    return ["-O2", "-g", "-pthread", *(["-std=c++20"] if source.suffix == ".cc" else [])]
+    # Unaligned, the same inner loop runs several percent faster or slower by where it happens to lie.
+    common = ["-O2", "-g", "-pthread", "-falign-loops=64"]
+    return [*common, "-std=c++20"] if source.suffix == ".cc" else common
 
 
 def clang_for(source: Path) -> list[Word]:
