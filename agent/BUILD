@@ -97,6 +97,23 @@ cc_library(
 )
 
 cc_library(
+    name = "admission",
+    srcs = ["admission.cc"],
+    hdrs = ["admission.h"],
+    deps = ["@env//:absl"],
+)
+
+cc_test(
+    name = "admission_test",
+    size = "small",
+    srcs = ["admission_test.cc"],
+    deps = [
+        ":admission",
+        "@env//:gtest",
+    ],
+)
+
+cc_library(
     name = "pacer",
     srcs = ["pacer.cc"],
     hdrs = ["pacer.h"],
@@ -126,6 +143,7 @@ cc_library(
     ],
     hdrs = ["session.h"],
     deps = [
+        ":admission",
         ":pacer",
         ":process_status",
         "//agent/runtime:control_file",

@@ -13,6 +13,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/btree_map.h"
 #include "absl/strings/str_cat.h"
+#include "agent/admission.h"
 #include "agent/control_owner.h"
 #include "agent/plan_writer.h"
 #include "agent/process_status.h"
@@ -142,7 +143,8 @@ struct Session::State {
     slot.owner.store(0);
   }
 
-  // Returns the CPU time that the slot's process has used since the last call.
+  // Returns the CPU time that the slot's process has used since the last call, and at its end that
+  // of the processes that it stood for.
   absl::Duration Visit(control::Slot& slot, std::optional<Member>& member) {
     const pid_t owner = slot.owner.load();
     if (owner == 0) {
@@ -172,11 +174,12 @@ struct Session::State {
       build.ended_processes += running ? 0 : 1;
       build.cpu += used / member->builds.size();
     }
-    if (!running) {
-      Free(slot);
-      member.reset();
-    }
-    return used;
+    if (running) return used;
+    const absl::Duration of_absent =
+        options.budget ? admission.Ended(total, slot.stands_for.load()) : absl::ZeroDuration();
+    Free(slot);
+    member.reset();
+    return used + of_absent;
   }
 
   // Reads every slot and takes what has been spent from the allowances.
@@ -230,6 +233,7 @@ struct Session::State {
     header().window_ticks.store(to_ticks(grant.window));
     header().reserved_ticks.store(to_ticks(grant.reserve));
     header().quota.store(grant.quota);
+    header().admit_one_in.store(admission.OneIn(usage.elapsed));
     header().cold_hits.store(grant.cold_hits);
     if (grant.new_round) BeginRound();
   }
@@ -253,6 +257,7 @@ struct Session::State {
   const SessionOptions options;
   const std::unique_ptr<ControlOwner> control;
   Pacer pacer;
+  Admission admission{options.budget.value_or(Budget()).share};
   TickRate tick_rate;
   std::vector<Assignment> assignments;
   std::vector<std::optional<Member>> members{control::kSlots};

@@ -56,6 +56,8 @@ struct Header {
   std::atomic<int64_t> window_ticks;
   // The last part of `allowed_ticks`, which hot code leaves for cold.
   std::atomic<int64_t> reserved_ticks;
+  // While `allowed_ticks` is spent, only one new process in this many joins.
+  std::atomic<uint32_t> admit_one_in;
 
   // Processes do nothing while this is spent.
   alignas(64) std::atomic<int64_t> allowed_ticks;
@@ -221,6 +223,8 @@ struct alignas(kPageSize) Slot {
   std::atomic<uint32_t> paused;
   // Written at exit, when the agent can no longer ask the kernel.
   std::atomic<int64_t> cpu_micros;
+  // The `admit_one_in` under which it joined, or 1.
+  std::atomic<uint32_t> stands_for;
   // Lets a module find the process's state when every earlier one has been unloaded.
   std::atomic<uint64_t> identity;
   std::atomic<uint64_t> state_address;

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <charconv>
 #include <span>
+#include <utility>
 
 #include "base/fingerprint.h"
 
@@ -30,20 +31,28 @@ int64_t OpenControlFile(uint32_t user) {
                     O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
 }
 
-control::File* MapControlFile() {
+uint32_t AdmitsOneIn(const control::Header& header) {
+  return header.allowed_ticks.load() > 0 ? 1 : std::max(header.admit_one_in.load(), 1U);
+}
+
+// Reads the header first, since mapping is the dear part. `one_in` is the chance that it had.
+control::File* MapControlFile(uint64_t identity, uint32_t& one_in) {
   const auto user = static_cast<uint32_t>(SystemCall(SYS_geteuid));
   const int64_t descriptor = OpenControlFile(user);
   if (descriptor < 0) return nullptr;
   struct stat status{};
-  uint64_t magic = 0;
+  control::Header header{};
   int64_t address = -1;
   if (SystemCall(SYS_fstat, descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
       status.st_uid == user && (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 &&
       status.st_size == sizeof(control::File) &&
-      SystemCall(SYS_pread64, descriptor, &magic, sizeof(magic), 0) > 0 &&
-      magic == control::kMagic) {
-    address = SystemCall(SYS_mmap, nullptr, sizeof(control::File), PROT_READ | PROT_WRITE,
-                         MAP_SHARED, descriptor, 0);
+      SystemCall(SYS_pread64, descriptor, &header, sizeof(header), 0) > 0 &&
+      header.magic == control::kMagic) {
+    one_in = AdmitsOneIn(header);
+    if (identity % one_in == 0) {
+      address = SystemCall(SYS_mmap, nullptr, sizeof(control::File), PROT_READ | PROT_WRITE,
+                           MAP_SHARED, descriptor, 0);
+    }
   }
   SystemCall(SYS_close, descriptor);
   if (address < 0) return nullptr;
@@ -92,13 +101,15 @@ Process* MapState() {
 
 Process* OpenProcess() {
   if (getauxval(AT_SECURE) != 0) return nullptr;
-  control::File* file = MapControlFile();
-  if (file == nullptr) return nullptr;
   const uint64_t identity = Identity();
+  uint32_t one_in = 1;
+  control::File* file = MapControlFile(identity, one_in);
+  if (file == nullptr) return nullptr;
   Process* process = FindEarlierState(*file, identity);
   if (process == nullptr && (process = MapState()) != nullptr) {
     process->identity = identity;
     process->file = file;
+    process->stands_for = one_in;
   } else {
     SystemCall(SYS_munmap, file, sizeof(control::File));
   }
@@ -111,6 +122,7 @@ bool ClaimSlot(Process& process) {
     int32_t nobody = 0;
     if (slot.owner.load() != 0 || !slot.owner.compare_exchange_strong(nobody, pid)) continue;
     slot.identity.store(process.identity);
+    slot.stands_for.store(std::exchange(process.stands_for, 1));
     slot.state_address.store(reinterpret_cast<uint64_t>(&process));
     process.life.pid = pid;
     process.life.slot.store(&slot, std::memory_order_release);

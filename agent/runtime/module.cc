@@ -122,7 +122,8 @@ void Start() {
     if (!whole || !registered) process->blind.set(true);
     __racehive_module.started = registered;
     if (registered) {
-      process->header().allowed_ticks.fetch_sub(static_cast<int64_t>(control::Ticks() - start));
+      // Unmapping at exit costs as much again.
+      process->header().allowed_ticks.fetch_sub(2 * static_cast<int64_t>(control::Ticks() - start));
       if (const Visit visit(Visit::kRare); visit) BeginOwnRound();
       if (__racehive_sim_module != nullptr) {
         const uint32_t index = __racehive_module.index;

@@ -255,6 +255,8 @@ struct LoadedModule {
 struct Process {
   uint64_t identity;
   control::File* file;
+  // Until it claims its first slot, how many processes it was admitted for.
+  uint32_t stands_for;
   // Some synchronisation may have no hook, so only collisions prove anything.
   Loose<bool> blind;
   // Whether malloc_usable_size knows the blocks of malloc, and those of operator new.
