@@ -19,7 +19,7 @@
 
 // The function that a replacement hides.
 #define RH_REAL(name) RH_REAL_VERSION(name, nullptr)
-#define RH_REAL_VERSION(name, version) ::racehive::sim::Hidden<&Sim_##name>(#name, version)
+#define RH_REAL_VERSION(name, version) (::racehive::sim::Hidden<(&Sim_##name)>(#name, version))
 
 namespace racehive::sim {
 

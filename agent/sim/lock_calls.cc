@@ -124,11 +124,12 @@ RH_INTERPOSE(int, pthread_spin_unlock, pthread_spinlock_t* lock) {
 
 RH_INTERPOSE(int, pthread_spin_lock, pthread_spinlock_t* lock) {
   const auto is_free = [](const void* argument) {
-    pthread_spinlock_t copy = **static_cast<pthread_spinlock_t* const*>(argument);
+    pthread_spinlock_t copy = *static_cast<const pthread_spinlock_t*>(argument);
     return RH_REAL(pthread_spin_trylock)(&copy) == 0;
   };
   if (Thread* self = Self()) {
-    Await(*self, On(lock, Kind::kLock, RH_CALL), {.ready = is_free, .argument = &lock});
+    Await(*self, On(lock, Kind::kLock, RH_CALL),
+          {.ready = is_free, .argument = const_cast<int*>(lock)});
   }
   return RH_REAL(pthread_spin_lock)(lock);
 }

@@ -19,7 +19,7 @@ void QueueForProcess(int signal);
 bool DeliverQueued(Thread& self, Interruption interruption);
 
 void InstallHandlers();
-[[noreturn]] void DieOf(int signal);
+[[noreturn]] void DieOf(int number);
 
 // Replaces the thread's mask for a while, as ppoll does. Null leaves it.
 class TemporaryMask {
