@@ -35,12 +35,12 @@ const PairTally& FindPair(const CandidateTally& tally, uint64_t first, uint64_t 
 // Long enough for the other thread to cover the gap, and longer with each attempt that failed.
 Pause DirectedPause(uint64_t site, uint64_t partner, const PairTally& pair, uint64_t attempts) {
   const uint64_t micros = (2 * uint64_t{pair.gap_micros()} + kSlackMicros)
-                          << std::min<uint64_t>(attempts / 2, 6);
+                          << std::min<uint64_t>({attempts, 2 + attempts / 3, 6});
   Pause pause;
   pause.set_site(site);
   pause.set_partner(partner);
   pause.set_first_micros(std::min(micros, kLongestMicros));
-  pause.set_max_micros(std::min(4 * micros, kLongestMicros));
+  pause.set_max_micros(std::min(2 * micros, kLongestMicros));
   // The count of arrivals may differ from run to run, so it is not always trusted.
   if (attempts % 4 < 2) pause.set_skip(pair.earlier_arrivals());
   return pause;
@@ -48,7 +48,7 @@ Pause DirectedPause(uint64_t site, uint64_t partner, const PairTally& pair, uint
 
 // One short pause where nothing suggests a race. Each attempt picks another arrival.
 Pause BlindPause(uint64_t site, uint64_t partner, uint64_t attempts) {
-  Pause pause = DirectedPause(site, partner, PairTally::default_instance(), attempts / 2);
+  Pause pause = DirectedPause(site, partner, PairTally::default_instance(), attempts / 4);
   pause.set_max_micros(pause.first_micros());
   if (attempts % 2 == 1) pause.set_skip(Combine(site, attempts) % (2 * attempts) + 1);
   return pause;
