@@ -68,9 +68,14 @@ void Compare(Arrival& arrival, const AccessTable::Cell& cell, uint8_t mask) {
   }
 }
 
+// The two outcomes of a compare-and-swap share a site, but are not the same access.
+bool IsRepeat(const Record& old, const Record& record) {
+  return old.thread == record.thread && old.site == record.site && old.mode == record.mode;
+}
+
 // Which record a new one replaces: the one with the least worth.
 uint32_t Worth(const Record& old, const Record& record) {
-  if (old.thread == record.thread && old.site == record.site && (old.mask & ~record.mask) == 0) {
+  if (IsRepeat(old, record) && (old.mask & ~record.mask) == 0) {
     return 0;
   }
   if (old.thread == 0) return 1;
@@ -86,9 +91,8 @@ void Insert(AccessTable::Cell& cell, Record record, uint8_t mask) {
   uint32_t least_worth = UINT32_MAX;
   for (Record& old : cell.records) {
     // A loop over bytes leaves one record, not one for each.
-    if (old.thread == record.thread && old.site == record.site && old.epoch == record.epoch &&
-        old.window == record.window && old.late == record.late &&
-        (old.has_stack || !record.has_stack)) {
+    if (IsRepeat(old, record) && old.epoch == record.epoch && old.window == record.window &&
+        old.late == record.late && (old.has_stack || !record.has_stack)) {
       old.mask |= mask;
       old.time = record.time;
       return;
