@@ -32,7 +32,7 @@ class HiveClient {
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(Method<Request, Response> method, const Request& request) {
     Response response;
-    const absl::Status status = Perform(kTimeout, [&](grpc::ClientContext& context) {
+    absl::Status status = Perform(kTimeout, [&](grpc::ClientContext& context) {
       return (*stub_.*method)(&context, request, &response);
     });
     if (!status.ok()) return status;

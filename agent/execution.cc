@@ -28,6 +28,7 @@ absl::StatusOr<pid_t> Spawn(const ExecutionOptions& options, const Session& sess
                             const sigset_t& mask) {
   if (options.command.empty()) return absl::InvalidArgumentError("no command is given after --");
   std::vector<char*> arguments;
+  arguments.reserve(options.command.size() + 1);
   for (const std::string& word : options.command)
     arguments.push_back(const_cast<char*>(word.c_str()));
   arguments.push_back(nullptr);

@@ -28,25 +28,25 @@ std::vector<T> ReadArray(const Descriptor& file, uint64_t offset, uint64_t count
 
 }  // namespace
 
-absl::StatusOr<std::vector<uint64_t>> ReadBuildIds(const std::filesystem::path& path) {
-  RH_ASSIGN_OR_RETURN(const Descriptor file, Descriptor::Open(path, O_RDONLY | O_NONBLOCK));
-  const auto headers = ReadArray<Elf64_Ehdr>(file, 0, 1);
+absl::StatusOr<std::vector<uint64_t>> ReadBuildIds(const std::filesystem::path& file) {
+  RH_ASSIGN_OR_RETURN(const Descriptor input, Descriptor::Open(file, O_RDONLY | O_NONBLOCK));
+  const auto headers = ReadArray<Elf64_Ehdr>(input, 0, 1);
   if (headers.empty() || std::memcmp(headers[0].e_ident, ELFMAG, SELFMAG) != 0 ||
       headers[0].e_ident[EI_CLASS] != ELFCLASS64) {
     return absl::InvalidArgumentError(
-        absl::StrCat(path.string(), " is not an executable or a shared library"));
+        absl::StrCat(file.string(), " is not an executable or a shared library"));
   }
   const Elf64_Ehdr& header = headers[0];
-  const auto sections = ReadArray<Elf64_Shdr>(file, header.e_shoff, header.e_shnum);
+  const auto sections = ReadArray<Elf64_Shdr>(input, header.e_shoff, header.e_shnum);
   std::vector<uint64_t> builds;
   if (header.e_shstrndx >= sections.size()) return builds;
   const Elf64_Shdr& strings = sections[header.e_shstrndx];
-  std::vector<char> names = ReadArray<char>(file, strings.sh_offset, strings.sh_size);
+  std::vector<char> names = ReadArray<char>(input, strings.sh_offset, strings.sh_size);
   names.push_back('\0');
   for (const Elf64_Shdr& section : sections) {
     if (section.sh_name < names.size() &&
         &names[section.sh_name] == std::string_view(abi::kBuildSection)) {
-      builds = ReadArray<uint64_t>(file, section.sh_offset, section.sh_size / sizeof(uint64_t));
+      builds = ReadArray<uint64_t>(input, section.sh_offset, section.sh_size / sizeof(uint64_t));
     }
   }
   std::ranges::sort(builds);

@@ -20,7 +20,7 @@ class NodeAllocator {
     return new (memory_.Allocate<T>()) T(std::forward<Arguments>(arguments)...);
   }
 
-  void* allocateNodeArray(size_t size) { return memory_.Allocate<Node*>(size); }
+  void* allocateNodeArray(size_t size) { return static_cast<void*>(memory_.Allocate<Node*>(size)); }
 
  private:
   llvm::BumpPtrAllocator memory_;

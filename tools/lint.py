@@ -92,7 +92,7 @@ def tidy(sources: list[str], passed_folder: Path) -> bool:
             print((done.stdout or done.stderr).replace(execution_root + "/", ""), flush=True)
         return done.returncode == 0
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         return list(pool.map(check, sources)).count(False) == 0
 
 

@@ -57,7 +57,7 @@ Frame ReportFixture::AddCall(std::initializer_list<Place> inlined) {
     symbols.add_strings(place.function());
     symbols.add_lines(place.line());
     symbols.add_columns(place.column());
-    symbols.add_callers(&place + 1 == inlined.end() ? 0 : symbols.lines_size() + 1);
+    symbols.add_callers(&place == &*std::rbegin(inlined) ? 0 : symbols.lines_size() + 1);
   }
   Frame frame;
   frame.set_module(symbols.module());

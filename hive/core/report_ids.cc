@@ -24,9 +24,9 @@ std::string FormatId(uint64_t id) { return absl::StrFormat("%016x", id); }
 
 std::optional<uint64_t> ParseId(std::string_view text) {
   text = absl::StripAsciiWhitespace(text);
-  const char* const end = text.data() + text.size();
+  const char* const end = text.end();
   uint64_t id = 0;
-  if (text.size() != 16 || std::from_chars(text.data(), end, id, 16).ptr != end) {
+  if (text.size() != 16 || std::from_chars(text.begin(), end, id, 16).ptr != end) {
     return std::nullopt;
   }
   return id;

@@ -39,6 +39,7 @@ const Place* FindLine(const Site& site, const Place& line) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its elements are moved.
 Symbolizer::Symbolizer(const CandidateList& list, std::vector<SymbolTable> tables)
     : root_((std::filesystem::path(list.root()) / "").lexically_normal()) {
   for (const SourceFile& file : list.files()) own_files_.insert(file.path());

@@ -62,6 +62,7 @@ class FoldTest : public testing::Test {
     std::vector<std::string> bytes;
     for (const Sent& sent : reports) bytes.push_back(sent.evidence.SerializeAsString());
     std::vector<IncomingReport> incoming;
+    incoming.reserve(bytes.size());
     for (size_t i = 0; i < bytes.size(); ++i) incoming.push_back(Incoming(reports[i], bytes[i]));
     ASSERT_EQ(StoreReports(*database_, incoming), absl::OkStatus());
   }

@@ -23,6 +23,7 @@ std::string Argument(const std::vector<int64_t>& numbers);
 
 template <typename Value>
 const Value& Argument(const Value& value) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): used within one expression.
   return value;
 }
 

@@ -184,7 +184,7 @@ class Gatherer {
     return entry->second;
   }
 
-  void Record(ObjectId object, Part part, BehaviourId behaviour, Position access) {
+  void Record(ObjectId object, const Part& part, BehaviourId behaviour, Position access) {
     std::vector<Part>& parts = result_.parts[object];
     const auto [position, is_new_part] =
         part_positions_.try_emplace({object, part.offsets, part.size, part.field}, parts.size());

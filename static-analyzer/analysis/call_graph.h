@@ -25,7 +25,7 @@ class CallGraph {
   const std::vector<SymbolId>& callbacks() const { return callbacks_; }
 
   // Whether a run of the program has at most one such object.
-  bool IsSingle(ObjectId object) const;
+  bool IsSingle(ObjectId id) const;
   bool RunsOnce(SymbolId function) const { return runs_once_[function]; }
 
   void ForEachEvent(SymbolId function, absl::FunctionRef<void(Position)> visit) const;

@@ -22,12 +22,12 @@ class Locations {
             const Names& names)
       : graph_(graph), sharing_(sharing), accesses_(accesses), names_(names) {}
 
-  Location OfPart(ObjectId object, const Part& part) const;
+  Location OfPart(ObjectId id, const Part& part) const;
   // For pairs that no one field accounts for.
-  Location OfWhole(ObjectId object) const;
+  Location OfWhole(ObjectId id) const;
 
  private:
-  Location OfObject(ObjectId object) const;
+  Location OfObject(ObjectId id) const;
   std::string CommonestPointer(ObjectId object) const;
   // The function of the user's that holds a statement, or else one that leads to it.
   std::string UserFunction(Position position) const;

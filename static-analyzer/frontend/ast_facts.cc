@@ -18,7 +18,7 @@ constexpr size_t kMaxFields = 1024;
 std::string RecordName(const clang::RecordDecl& record) {
   const auto* outer = llvm::dyn_cast<clang::RecordDecl>(record.getDeclContext());
   const auto* alias = record.getTypedefNameForAnonDecl();
-  const std::string own = alias != nullptr ? alias->getNameAsString() : record.getNameAsString();
+  std::string own = alias != nullptr ? alias->getNameAsString() : record.getNameAsString();
   if (outer == nullptr) return own;
   return own.empty() ? RecordName(*outer) : RecordName(*outer) + "::" + own;
 }

@@ -55,7 +55,7 @@ class Program:
 
 
 def flags_for(source: Path) -> list[str]:
-    # Unaligned, the same inner loop runs several percent faster or slower by where it happens to lie.
+    # Unaligned, the same inner loop runs several percent faster or slower by where it lies.
     common = ["-O2", "-g", "-pthread", "-falign-loops=64"]
     return [*common, "-std=c++20"] if source.suffix == ".cc" else common
 

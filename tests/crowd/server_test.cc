@@ -107,7 +107,10 @@ Method Unary(std::set<Role> roles, HiveClient::Method<Request, Response> method,
   constexpr bool kNamesProject = requires { request.project(); };
   if constexpr (kNamesProject) request.set_project("shop");
   return {std::move(roles),
-          [=](HiveClient& client) { return client.Call(method, request).status(); }, kNamesProject};
+          [method, request = std::move(request)](HiveClient& client) {
+            return client.Call(method, request).status();
+          },
+          kNamesProject};
 }
 
 std::map<std::string, Method> EveryMethod() {

@@ -40,7 +40,7 @@ bool IsSharedFolder(const fs::path& folder) {
 // The candidates to instrument, as the plugin wants them. Builds descend into subfolders, so the
 // default file may be in a parent.
 absl::StatusOr<std::string> FindCandidates(const fs::path& folder) {
-  const std::string chosen = Variable(kCandidatesVariable);
+  std::string chosen = Variable(kCandidatesVariable);
   if (chosen == kAllCandidates || chosen == kNoCandidates) return chosen;
   if (!chosen.empty()) {
     if (access(chosen.c_str(), R_OK) == 0) return folder / chosen;
