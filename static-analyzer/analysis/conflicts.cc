@@ -166,7 +166,12 @@ class Finder {
     const bool is_range = wide.size == 0 ||
                           wide.size > std::max<size_t>(narrow.size, sizeof(void*)) ||
                           narrow.is_container;
-    if (wide.field != 0 && !is_range) return nullptr;
+    // In an array of records, a field meets a scalar that is spaced differently mostly through
+    // imprecision, and so does a field whose spacing is lost.
+    const bool askew = wide.offsets.period != 0 && narrow.offsets.period != 0 &&
+                       (wide.offsets != narrow.offsets ||
+                        narrow.offsets.period <= static_cast<int32_t>(sizeof(void*)));
+    if (!is_range && (wide.field != 0 || askew)) return nullptr;
     return wide.offsets == narrow.offsets || AccessCount(wide) <= kMaxRangeAccesses ? &narrow
                                                                                     : nullptr;
   }
