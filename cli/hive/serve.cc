@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -61,6 +62,8 @@ absl::StatusOr<int> Serve(const ServeOptions& options) {
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kFatal);
   AllowManyConnections();
+  // Each arena keeps what a burst left in it, and the default is eight for each core.
+  mallopt(M_ARENA_MAX, 4);
   std::signal(SIGPIPE, SIG_IGN);
   // Before any thread starts.
   sigset_t stop;

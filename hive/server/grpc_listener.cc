@@ -12,10 +12,10 @@
 namespace racehive {
 namespace {
 
-constexpr int kMaxConnections = 4096;
+constexpr int kMaxConnections = 2048;
 // More than two groups of uploads can hold, so that tasks are served while commits are slow.
 constexpr int kMaxThreads = 256;
-constexpr size_t kMaxBufferBytes = size_t{256} << 20;
+constexpr size_t kMaxBufferBytes = size_t{128} << 20;
 constexpr std::chrono::seconds kShutdownGrace(10);
 
 std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<TlsIdentity>& tls) {

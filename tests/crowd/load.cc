@@ -162,7 +162,6 @@ Figures RunStorm(const HiveAccess& hive, const CrowdShape& shape, int64_t report
     agent.context.reset();
     if (sent > 0 && !failed) {
       agent.spooled -= sent;
-      agent.backoff.Reset();
       figures["acknowledged"] += sent;
     }
     figures["failures"] += failed;
