@@ -34,6 +34,7 @@ Finding RaceFinding(const CandidateReport& candidate, const RaceReport& race) {
                   .accesses = {race.first(), race.second()}};
   PutWritesFirst(finding.accesses);
   std::vector<std::string> sides;
+  sides.reserve(finding.accesses.size());
   for (const AccessReport& access : finding.accesses) {
     sides.push_back(absl::StrCat(StableFunctionName(access.function()), " (",
                                  std::filesystem::path(access.file()).filename().string(), ")"));

@@ -122,6 +122,7 @@ absl::StatusOr<std::optional<Run>> Explore(const Conditions& conditions, const C
                                            const RunObserver& observe) {
   Exploration exploration(conditions, list, seeds, observe);
   std::vector<std::thread> workers;
+  workers.reserve(std::min(jobs, seeds));
   for (uint32_t job = 0; job < std::min(jobs, seeds); ++job) {
     workers.emplace_back(&Exploration::Work, &exploration);
   }

@@ -50,7 +50,7 @@ absl::StatusOr<Trace> ReadTrace(const std::string& file) {
 std::string ReplayOptions(const Options& options) {
   const Conditions& conditions = options.request.conditions;
   std::vector<std::string> words;
-  const auto add = [&](const char* name, std::string value) {
+  const auto add = [&](const char* name, const std::string& value) {
     words.insert(words.end(), {name, value});
   };
   if (!options.candidates.empty()) add("--candidates", options.candidates);

@@ -51,6 +51,7 @@ Assignment WatchEverything(const CandidateList& list) {
 
 std::vector<char*> Pointers(const std::vector<std::string>& words) {
   std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
   for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
   pointers.push_back(nullptr);
   return pointers;
@@ -211,6 +212,7 @@ void Runner::ReadRecords(Run& run) const {
       run.summary = summary;
       run.script.process = number;
       chosen = *std::move(file);
+      break;
     }
   }
   Summary& summary = run.summary;
