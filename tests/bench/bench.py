@@ -199,7 +199,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=4)
     parser.add_argument("--scale", type=int, default=100, help="percent of the usual input")
     parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--warm-up", type=int, default=20, help="executions that spend the balance")
+    parser.add_argument("--warm-up", type=int, default=80, help="executions that spend the balance")
     bench = Bench(parser.parse_args())
     bench.setUp()
     try:
