@@ -46,19 +46,19 @@ python_test(
 
 python_test(
     name = "demo_test",
-    size = "medium",
+    size = "large",
     data = ["//examples"],
 )
 
 python_test(
     name = "dashboard_test",
-    size = "medium",
+    size = "large",
     data = ["browser.py"],
 )
 
 python_test(
     name = "gate_test",
-    size = "medium",
+    size = "large",
     data = [
         "//deploy/ci:github-actions.yml",
         "//deploy/ci:gitlab-ci.yml",
