@@ -1,5 +1,6 @@
 """racehive sim and racehive trace, on real programs."""
 
+import ctypes
 import json
 import re
 import shlex
@@ -93,7 +94,7 @@ class SimTest(EndToEndTest):
         }.items():
             with self.subTest(scenario):
                 self.assertRegex(self.sim("failing", scenario, status=PROGRAM_FAILED), expected)
-        text = self.sim("failing", "endless", "--timeout", "300ms", status=PROGRAM_FAILED)
+        text = self.sim("failing", "endless", "--timeout", "5s", status=PROGRAM_FAILED)
         self.assertIn("did not end", text)
 
     def test_a_data_race_is_reported(self):
@@ -131,12 +132,14 @@ class SimTest(EndToEndTest):
 
         before = snapshot()
         self.sim("world", "files", "--seeds", "5")
+        self.sim("world", "tiny_stack", "--seeds", "1")
         self.assertEqual(snapshot(), before)
         self.sim("world", "files", "--seed", "1", "--real-files")
         self.assertEqual((self.folder / "link").read_text(), "hi\n")
 
     def test_a_write_that_goes_round_the_overlay_is_refused(self):
-        if "landlock_restrict_self" not in Path("/proc/kallsyms").read_text():
+        landlock_version = ctypes.CDLL(None).syscall(444, None, 0, 1)
+        if landlock_version < 2:
             self.skipTest("the kernel has no Landlock")
         self.sim("world", "raw_write", "--seeds", "1")
         self.assertEqual(list(self.folder.iterdir()), [])

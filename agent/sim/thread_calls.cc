@@ -52,6 +52,20 @@ void* RunThread(void* argument) {
   [[clang::musttail]] return self.start(self.argument);
 }
 
+// The scheduler and the overlay run on the program's stacks, which may be tiny.
+const pthread_attr_t* WithRoom(const pthread_attr_t* attributes, pthread_attr_t& copy) {
+  constexpr size_t kRoom = 64 << 10;
+  if (attributes == nullptr) return nullptr;
+  void* bottom = nullptr;
+  size_t size = 0;
+  pthread_attr_getstack(attributes, &bottom, &size);
+  // glibc keeps the top, which is null unless the program brings its own memory.
+  if (size == 0 || reinterpret_cast<uintptr_t>(bottom) + size != 0) return attributes;
+  copy = *attributes;
+  pthread_attr_setstacksize(&copy, size + kRoom);
+  return &copy;
+}
+
 int RunMain(int count, char** words, char** environment) {
   const int status = program_main(count, words, environment);
   SwitchPoint({.kind = Kind::kExit, .value = static_cast<uint8_t>(status)});
@@ -93,7 +107,8 @@ RH_INTERPOSE(int, pthread_create, pthread_t* handle, const pthread_attr_t* attri
   {
     // The C library may wait here for the new thread, and that is no unmodelled call.
     const Unwatched unwatched(*self);
-    error = RH_REAL(pthread_create)(handle, attributes, RunThread, &child);
+    pthread_attr_t copy;
+    error = RH_REAL(pthread_create)(handle, WithRoom(attributes, copy), RunThread, &child);
   }
   if (error != 0) return DropThread(child), error;
   child.handle = *handle;

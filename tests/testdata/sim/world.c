@@ -1,6 +1,7 @@
 // Files and faults. The test provides data/kept, data/doomed and a link to the first.
 #include "scenario.h"
 #include <dirent.h>
+#include <limits.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -43,6 +44,19 @@ static void files(void) {
   assert(count_names("data") == 1 && holds("link", "hi\n"));
 }
 
+static void *rename_a_file(void *unused) {
+  assert(rename("link", "other") == 0);
+  return unused;
+}
+static void tiny_stack(void) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+  pthread_t thread;
+  assert(pthread_create(&thread, &attributes, rename_a_file, NULL) == 0);
+  pthread_join(thread, NULL);
+}
+
 static void raw_write(void) { syscall(SYS_open, "raw", O_WRONLY | O_CREAT, 0600); }
 
 static void echo_input(void) {
@@ -74,6 +88,7 @@ static void trusts_clock(void) {
 
 int main(int argc, char **argv) {
   SCENARIO(files);
+  SCENARIO(tiny_stack);
   SCENARIO(raw_write);
   SCENARIO(echo_input);
   SCENARIO(trusts_writes);
