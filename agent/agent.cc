@@ -156,6 +156,8 @@ void Agent::SaveBalance() {
 
 absl::Status Agent::Finish(std::optional<CommandExit> exit) {
   Send(session_->Collect(exit));
+  // Nothing else may run soon to send it.
+  courier_->Rest(false);
   SaveBalance();
   return courier_->Finish(state_.failure().empty() ? kExitPatience : kExitPatienceAfterFailure);
 }
