@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 
@@ -85,8 +86,11 @@ Place Symbolizer::Locate(const Site* site, const Places& stack, const Places& th
       if (const Place* const listed = FindLine(*site, frame)) return *listed;
     }
   }
-  // No line of the user's led here, as when `exit` destroys a global container.
-  return in_library ? stack[0] : site->places(0);
+  // No line of the user's leads to the destructor of a global container, which `exit` calls. Any
+  // other stack without one has been cut short.
+  const bool destroys = std::ranges::any_of(
+      stack, [](const Place& frame) { return absl::StrContains(frame.function(), '~'); });
+  return in_library && destroys ? stack[0] : site->places(0);
 }
 
 void Symbolizer::Expand(const Frame& frame, Places& stack) const {

@@ -70,6 +70,12 @@ TEST_F(ReportTest, NeverBlamesALineThatDidNotLeadToALibrarySite) {
   EXPECT_EQ(OnlyRace().first().line(), 41);
 }
 
+TEST_F(ReportTest, AStackThatEndsInALibraryKeepsTheSitesLine) {
+  AccessRecord& first = *Prove(hits_, write_, read_).mutable_examples(0)->mutable_first();
+  *first.mutable_stack(0) = AddCall({MakePlace("/usr/include/vector", 97, "construct_at")});
+  EXPECT_EQ(OnlyRace().first().line(), 41);
+}
+
 TEST_F(ReportTest, NeverBlamesACallerForAnAccessWithNoLine) {
   AccessRecord& first = *Prove(hits_, write_, read_).mutable_examples(0)->mutable_first();
   *first.mutable_stack(0) = AddCall({MakePlace("cache.cc", 0, "Cache::Get")});
