@@ -233,7 +233,8 @@ class HookTest(PluginTest):
             [
                 *["before-store a+0 0", "atomic-release a+0 0"],
                 *["before-load a+0 4", "atomic-acquire a+0 0"],
-                *["atomic-release a+0 0", "atomic-acquire a+0 0", "fence-acquire"],
+                *["before-lock a+0 0", "atomic-release a+0 0", "atomic-acquire a+0 0"],
+                "fence-acquire",
             ],
             watched=["a"],
         )
