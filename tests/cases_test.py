@@ -6,7 +6,6 @@ from collections import defaultdict
 from tests import harness
 
 CASES = harness.ROOT / "tests/cases"
-OPEN = set(re.sub(r"#.*", "", (CASES / "open.txt").read_text()).split())
 RUNS = 10
 
 
@@ -77,14 +76,7 @@ class Case(harness.EndToEndTest):
                 faults.append(f"race {letter} was missed")
         if harm and harm not in {race.get("harm") for race in proofs}:
             faults.append(f"the {harm.lower()} was not shown")
-        if faults and self.name in OPEN:
-            self.skipTest("still open: " + "; ".join(faults))
         self.assertEqual(faults, [])
-
-
-class OpenList(harness.EndToEndTest):
-    def test_names_only_cases_that_exist(self):
-        self.assertEqual([name for name in OPEN if not (CASES / name).is_dir()], [])
 
 
 def load_tests(_loader, suite, _pattern):
