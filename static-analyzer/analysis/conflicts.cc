@@ -73,6 +73,7 @@ class Finder {
   // Empty if there are too many.
   static std::optional<std::vector<PartPair>> OverlappingPairs(const std::vector<Part>& parts) {
     std::vector<const Part*> sorted;
+    sorted.reserve(parts.size());
     for (const Part& part : parts) sorted.push_back(&part);
     absl::c_stable_sort(sorted, [](const Part* a, const Part* b) {
       return a->offsets.Begin() < b->offsets.Begin();
