@@ -35,7 +35,9 @@ static void files(void) {
   assert(access("data/doomed", F_OK) != 0 && errno == ENOENT);
   assert(mkdir("data/new", 0777) == 0 && mkdir("data/new", 0777) != 0 && errno == EEXIST);
   assert(count_names("data") == 3);
-  assert(chdir("data/new") == 0 && strstr(getcwd(NULL, 0), "/work/data/new") != NULL);
+  char inside[4096];
+  snprintf(inside, sizeof inside, "%s/data/new", getcwd(NULL, 0));
+  assert(chdir("data/new") == 0 && strcmp(getcwd(NULL, 0), inside) == 0);
   char name[] = "scratchXXXXXX";
   assert(mkstemp(name) >= 0 && count_names(".") == 1 && holds("../kept", "kept+more"));
   assert(rmdir("../new") != 0 && errno == ENOTEMPTY);
