@@ -158,7 +158,10 @@ cc_library(
     name = "execution",
     srcs = ["execution.cc"],
     hdrs = ["execution.h"],
-    deps = [":session"],
+    deps = [
+        ":session",
+        "//base:word_pointers",
+    ],
 )
 
 cc_test(

@@ -16,6 +16,7 @@
 #include "agent/process_status.h"
 #include "agent/runtime/control_file.h"
 #include "base/status_macros.h"
+#include "base/word_pointers.h"
 
 namespace racehive {
 namespace {
@@ -27,11 +28,7 @@ constexpr absl::Duration kLookEvery = absl::Milliseconds(100);
 absl::StatusOr<pid_t> Spawn(const ExecutionOptions& options, const Session& session,
                             const sigset_t& mask) {
   if (options.command.empty()) return absl::InvalidArgumentError("no command is given after --");
-  std::vector<char*> arguments;
-  arguments.reserve(options.command.size() + 1);
-  for (const std::string& word : options.command)
-    arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = Pointers(options.command);
 
   const std::string prefix = absl::StrCat(control::kPathVariable, "=");
   std::string setting = prefix + session.control_path().string();

@@ -58,6 +58,7 @@ cc_library(
     deps = [
         ":files",
         ":status_macros",
+        ":word_pointers",
         "@env//:absl",
     ],
 )
@@ -113,4 +114,9 @@ cc_library(
     name = "utf8",
     hdrs = ["utf8.h"],
     deps = ["@env//:protobuf"],
+)
+
+cc_library(
+    name = "word_pointers",
+    hdrs = ["word_pointers.h"],
 )

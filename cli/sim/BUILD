@@ -65,6 +65,7 @@ cc_binary(
     visibility = ["//tools/stage:__pkg__"],
     deps = [
         ":trace",
+        "//base:word_pointers",
         "//cli/local:run_commands",
     ],
 )

@@ -22,6 +22,7 @@
 #include "agent/process_status.h"
 #include "base/layout.h"
 #include "base/status_macros.h"
+#include "base/word_pointers.h"
 #include "cli/sim/write_rules.h"
 #include "static-analyzer/candidates_file.h"
 
@@ -47,14 +48,6 @@ Assignment WatchEverything(const CandidateList& list) {
     task.set_detect(true);
   }
   return assignment;
-}
-
-std::vector<char*> Pointers(const std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 template <typename T>
