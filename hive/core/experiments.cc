@@ -147,8 +147,8 @@ void AddConfirmations(const BuildIndex& build, const Candidate& candidate,
                       const CandidateTally& tally, const RaceTally& race, uint64_t retries,
                       std::vector<Experiment>& confirmations) {
   for (const OrderTally& order : race.orders()) {
-    const uint64_t failures = Failures(order.last());
-    const uint64_t survivals = order.last().observed() - failures;
+    const uint64_t failures = Failures(order.alone());
+    const uint64_t survivals = order.alone().observed() - failures;
     Pause pause = RepeatOrder(tally, race, order);
     if (Failures(order.forced()) == 0 || survivals > failures ||
         Attempts(tally, pause.site(), pause.partner(), pause.order()) > kConfirmations + retries) {
@@ -204,7 +204,7 @@ void AddExperiments(const BuildIndex& build, const Candidate& candidate,
 
 Pause ReplayPause(const CandidateTally& tally, const RaceTally& race) {
   const auto worst = std::ranges::max_element(race.orders(), {}, [](const OrderTally& order) {
-    return std::pair(Failures(order.last()), Failures(order.forced()));
+    return std::pair(Failures(order.alone()), Failures(order.forced()));
   });
   if (worst != race.orders().end() && Failures(worst->forced()) > 0) {
     return RepeatOrder(tally, race, *worst);

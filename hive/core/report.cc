@@ -49,7 +49,7 @@ uint64_t CountForcedFailures(const BuildTally& tally) {
   for (const auto& [id, candidate] : tally.candidates()) {
     for (const RaceTally& race : candidate.races()) {
       for (const OrderTally& order : race.orders()) {
-        failures += order.last().crashes() + order.last().hangs();
+        failures += order.alone().crashes() + order.alone().hangs();
       }
     }
   }

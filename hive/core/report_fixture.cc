@@ -92,8 +92,8 @@ void ReportFixture::MakeCrash(RaceTally& race) {
   OrderTally& order = *race.add_orders();
   order.set_winner(race.low());
   order.set_paused(race.high());
-  order.mutable_last()->set_observed(5);
-  order.mutable_last()->set_crashes(5);
+  order.mutable_alone()->set_observed(5);
+  order.mutable_alone()->set_crashes(5);
   tally.mutable_executions()->mutable_unsteered()->set_observed(20);
 }
 

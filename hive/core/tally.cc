@@ -90,7 +90,7 @@ void Merge(const PairTally& from, PairTally& into) {
 
 void Merge(const OrderTally& from, OrderTally& into) {
   Merge(from.forced(), *into.mutable_forced());
-  if (from.has_last()) Merge(from.last(), *into.mutable_last());
+  if (from.has_alone()) Merge(from.alone(), *into.mutable_alone());
 }
 
 // A site inside a library template serves many of the user's lines, which only its stack tells
@@ -231,7 +231,7 @@ void AddForcedOrders(const Evidence& evidence, RaceTally& race) {
     order.set_winner(forced.winner());
     order.set_paused(forced.paused());
     *order.mutable_forced() = OneExit(evidence.exit());
-    if (alone) *order.mutable_last() = order.forced();
+    if (alone) *order.mutable_alone() = order.forced();
     MergeInto(order, *race.mutable_orders());
   }
 }

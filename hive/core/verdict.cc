@@ -94,10 +94,10 @@ Harm JudgeHarm(const RaceTally& race, const ExecutionTally& executions) {
   Harm harm = NO_HARM;
   for (const OrderTally& order : race.orders()) {
     const auto causes = [&](uint64_t (ExitCounts::*failures)() const) {
-      const uint64_t alone = (order.last().*failures)();
+      const uint64_t alone = (order.alone().*failures)();
       // A failure beside other forced races counts once, and only when one alone bears it out.
       const uint64_t beside = alone > 0 && (order.forced().*failures)() > alone ? 1 : 0;
-      return BeyondChance(alone + beside, order.last().observed() + beside, (control.*failures)(),
+      return BeyondChance(alone + beside, order.alone().observed() + beside, (control.*failures)(),
                           control.observed());
     };
     if (causes(&ExitCounts::crashes)) return CRASH;
