@@ -8,6 +8,11 @@ cc_library(
 )
 
 cc_library(
+    name = "cache_folder",
+    hdrs = ["cache_folder.h"],
+)
+
+cc_library(
     name = "status_macros",
     hdrs = ["status_macros.h"],
     deps = ["@env//:absl"],

@@ -68,6 +68,31 @@ class Build(counter_project.CounterProjectTest):
         self.assert_race_is_proven()
         self.execute("make", "--question")
 
+    def test_compilers_with_a_version_in_their_name(self):
+        for name in ("gcc-99", "x86_64-linux-gnu-g++-99.1", "gcc-ar-99", "arm-linux-gnueabi-gcc"):
+            self.write(f"bin/{name}", "#!/bin/sh\necho installed\n").chmod(0o755)
+        path = f"{self.folder}/bin:{self.environment['PATH']}"
+        self.write_cmake_project()
+        output = self.build(
+            "CC=gcc-99 CXX=x86_64-linux-gnu-g++-99.1 cmake -B out -G Ninja && ninja -C out"
+            " && gcc-ar-99 && arm-linux-gnueabi-gcc",
+            PATH=path,
+        ).stdout
+        self.assertEqual(output.count("installed\n"), 4)
+        self.assertEqual(self.recorded(), {"main.c", "counter.c", "name.cc"})
+        (self.folder / "counter.c").touch()
+        self.execute("ninja", "-C", "out")
+        self.assert_race_is_proven("out/program")
+
+    def test_sources_that_are_links(self):
+        (self.folder / "real").mkdir()
+        (self.folder / "counter.c").rename(self.folder / "real/count.c")
+        (self.folder / "counter.c").symlink_to("real/count.c")
+        self.build("gcc -O2 -I. main.c counter.c -o program")
+        report = self.report("run", "--", "./program", status=harness.RACES)
+        access = report["candidates"][0]["races"][0]["first"]
+        self.assertEqual((access["file"], access["stack"][0]["file"]), ("real/count.c",) * 2)
+
     def test_a_compiler_as_the_command(self):
         self.execute("racehive", "build", "--", "gcc", "main.c", "counter.c", "-o", "program")
         self.assert_race_is_proven()

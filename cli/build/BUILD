@@ -3,6 +3,8 @@ load("@rules_cc//cc:defs.bzl", "cc_binary")
 cc_binary(
     name = "racehive-build",
     srcs = [
+        "compiler_names.cc",
+        "compiler_names.h",
         "main.cc",
         "outdated_products.cc",
         "outdated_products.h",
@@ -11,8 +13,10 @@ cc_binary(
     ],
     visibility = ["//tools/stage:__pkg__"],
     deps = [
+        "//base:cache_folder",
         "//base:candidates_path",
         "//base:files",
+        "//base:fingerprint",
         "//base:layout",
         "//base:status_macros",
         "//base:subprocess",

@@ -1,7 +1,6 @@
 #include "cli/build/two_pass_build.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <iostream>
 #include <set>
 
@@ -15,6 +14,7 @@
 #include "base/layout.h"
 #include "base/status_macros.h"
 #include "base/subprocess.h"
+#include "cli/build/compiler_names.h"
 #include "cli/build/outdated_products.h"
 #include "nlohmann/json.hpp"
 #include "static-analyzer/instrument/wrapper/recording.h"
@@ -48,14 +48,6 @@ std::set<fs::path> BuildFolders(const std::vector<std::string>& command) {
     }
   }
   return folders;
-}
-
-// Many makefiles name gcc or g++ themselves, and the command may be a compiler too.
-void PutWrappersOnPath() {
-  const char* const rest = std::getenv("PATH");
-  const std::string path =
-      absl::StrCat(layout::Executable("compilers").native(), ":", rest ? rest : "/usr/bin:/bin");
-  setenv("PATH", path.c_str(), /*overwrite=*/1);
 }
 
 // Builds paste $CC into shell commands unquoted. The full path lets a tree that was configured here
@@ -157,7 +149,8 @@ absl::Status BuildInstrumented(const BuildRequest& request) {
   RH_RETURN_IF_ERROR(CreatePrivateFolder(second_recording));
 
   const bool analyse = request.candidates != kAllCandidates;
-  PutWrappersOnPath();
+  // Many makefiles name gcc or g++ themselves, and the command may be a compiler too.
+  RH_RETURN_IF_ERROR(PutWrappersOnPath(scratch.path()));
   RH_ASSIGN_OR_RETURN(
       const Units units,
       RunPass(request.command, analyse ? kNoCandidates : kAllCandidates, recording));

@@ -40,13 +40,13 @@ Finding RaceFinding(const CandidateReport& candidate, const RaceReport& race) {
                                  std::filesystem::path(access.file()).filename().string(), ")"));
   }
   std::ranges::sort(sides);
-  finding.title = absl::StrCat(candidate.location(), ": ", absl::StrJoin(sides, " and "));
+  finding.title = absl::StrCat(race.location(), ": ", absl::StrJoin(sides, " and "));
   const auto side = [&](int i) {
     return absl::StrCat(words::Of(finding.accesses[i].kind()), " at ",
                         words::Line(finding.accesses[i]));
   };
   finding.message =
-      absl::StrCat("Data race on ", candidate.location(), race.has_harm() ? ", which " : "",
+      absl::StrCat("Data race on ", race.location(), race.has_harm() ? ", which " : "",
                    words::Of(race.harm()), ": the ", side(0), " races with the ", side(1), ".");
   return finding;
 }

@@ -93,7 +93,7 @@ class Printer {
   }
 
   void PrintRace(const CandidateReport& candidate, const RaceReport& race) {
-    Say(kRed, "DATA RACE on ", candidate.location(), race.has_harm() ? ", which " : "",
+    Say(kRed, "DATA RACE on ", race.location(), race.has_harm() ? ", which " : "",
         words::Of(race.harm()), Aside(race.standing()));
     Say(kPlain);
     PrintAccess(race.first());

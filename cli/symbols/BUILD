@@ -6,6 +6,7 @@ cc_library(
     hdrs = ["symbol_table.h"],
     deps = [
         "//proto:symbols",
+        "//static-analyzer:path_from_root",
         "@env//:absl",
         "@env//:llvm",
     ],

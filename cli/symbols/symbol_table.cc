@@ -16,6 +16,7 @@
 #include "llvm/Object/BuildID.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/JSON.h"
+#include "static-analyzer/path_from_root.h"
 
 namespace racehive {
 namespace {
@@ -43,7 +44,10 @@ class TableBuilder {
                     uint32_t column, uint32_t caller) {
     const auto [function, new_function] = functions_.try_emplace(linkage_name);
     if (new_function) function->second = AddString(ReadableName(linkage_name));
-    const uint32_t file_index = AddString(file);
+    const auto [resolved, new_file] = files_.try_emplace(file);
+    // Links are resolved as the analyzer resolves them, so that frames match its places.
+    if (new_file) resolved->second = AddString(file.empty() ? file : Resolved(file).native());
+    const uint32_t file_index = resolved->second;
     const auto [frame, new_frame] = frames_.try_emplace(
         std::tuple(file_index, function->second, line, column, caller), frames_.size() + 1);
     if (new_frame) {
@@ -73,6 +77,7 @@ class TableBuilder {
   SymbolTable& table_;
   absl::flat_hash_map<std::string, uint32_t> strings_;
   absl::flat_hash_map<std::string, uint32_t> functions_;
+  absl::flat_hash_map<std::string, uint32_t> files_;
   absl::flat_hash_map<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, uint32_t>, uint32_t>
       frames_;
 };
@@ -131,10 +136,9 @@ uint32_t FrameAt(uint64_t address, const Function& function, llvm::DWARFContext&
     const llvm::DILineInfo& place = stack.getFrame(depth);
     const bool has_file = place.FileName != llvm::DILineInfo::BadString;
     // Line tables alone name a function without its class, and the ELF symbol has both.
-
-    frame = builder.AddFrame(
-        has_file ? std::filesystem::path(place.FileName).lexically_normal() : "",
-        frame == 0 ? function.linkage_name : place.FunctionName, place.Line, place.Column, frame);
+    frame = builder.AddFrame(has_file ? place.FileName : "",
+                             frame == 0 ? function.linkage_name : place.FunctionName, place.Line,
+                             place.Column, frame);
   }
   return frame;
 }

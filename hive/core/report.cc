@@ -85,6 +85,19 @@ void AddProof(uint64_t id, Proof proof, AccessReport first, AccessReport second,
   }
 }
 
+std::string LocationOf(const RaceRecord& race, const Candidate& candidate,
+                       const BuildIndex& build) {
+  if (!candidate.mixed()) return candidate.location();
+  // The same name, whichever came first.
+  std::string name;
+  for (const AccessRecord* access : {&race.first(), &race.second()}) {
+    if (const Site* const site = build.FindSite(access->site())) {
+      name = std::max(name, site->location());
+    }
+  }
+  return name.empty() ? candidate.location() : name;
+}
+
 // Fills in what the race's sources add up to.
 void SumSources(const ExecutionTally& executions, ProvenRace& race) {
   RaceReport& report = race.report;
@@ -92,13 +105,13 @@ void SumSources(const ExecutionTally& executions, ProvenRace& race) {
   int64_t first_seen = std::numeric_limits<int64_t>::max();
   int64_t last_seen = 0;
   absl::flat_hash_set<uint64_t> testers;
-  absl::flat_hash_set<std::string> locations = {race.owner->location()};
+  absl::flat_hash_set<std::string> locations = {report.location()};
   for (const auto& [candidate, tally] : race.sources) {
     count += tally->occurrences();
     first_seen = std::min(first_seen, tally->sightings().first_seen());
     last_seen = std::max(last_seen, tally->sightings().last_seen());
     testers.insert(tally->sightings().testers().begin(), tally->sightings().testers().end());
-    if (locations.insert(candidate->location()).second) {
+    if (!candidate->mixed() && locations.insert(candidate->location()).second) {
       report.add_other_locations(candidate->location());
     }
   }
@@ -213,8 +226,12 @@ std::vector<ProvenRace> Reporter::Races(const BuildTally& tally) const {
         AccessReport second = DescribeAccess(example.second());
         const uint64_t id = lines_.RaceId(PlaceOf(first), PlaceOf(second));
         const auto [position, added] = positions.try_emplace(id, races.size());
-        if (added) races.push_back({.owner = source.candidate});
+        if (added) races.emplace_back();
         ProvenRace& race = races[position->second];
+        if (added || (race.owner->mixed() && !source.candidate->mixed())) {
+          race.owner = source.candidate;
+          race.report.set_location(LocationOf(example, *race.owner, build_));
+        }
         AddProof(id, example.proof(), std::move(first), std::move(second), race.report);
         if (added || race.sources.back().tally != &pair) race.sources.push_back(source);
       }

@@ -105,6 +105,20 @@ TEST_F(ReportTest, ReportsEachPairOfLinesOnce) {
   EXPECT_THAT(report_.candidates(1).races_elsewhere(), ElementsAre(race.id()));
 }
 
+TEST_F(ReportTest, NamesARaceOfAMixedCandidateAfterItsAccesses) {
+  hits_.set_mixed(true);
+  Prove(hits_, write_, read_);
+  EXPECT_EQ(OnlyRace().location(), hits_.location());
+  write_.set_location("Cache::size_");
+  EXPECT_EQ(OnlyRace().location(), "Cache::size_");
+
+  Prove(AddCandidate("cache.size_", {&write_, &read_}), write_, read_);
+  report_ = MakeReport();
+  ASSERT_EQ(report_.candidates(1).races_size(), 1);
+  EXPECT_EQ(report_.candidates(1).races(0).location(), "cache.size_");
+  EXPECT_EQ(report_.candidates(1).races(0).other_locations_size(), 0);
+}
+
 TEST_F(ReportTest, AnIdSurvivesMovedLinesAndTheOtherOrder) {
   Prove(hits_, write_, read_);
   const std::string id = OnlyRace().id();

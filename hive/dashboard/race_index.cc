@@ -30,12 +30,12 @@ Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
   const std::vector<std::string> others(race.other_locations().begin(),
                                         race.other_locations().end());
   std::vector<std::string> search = others;
-  search.insert(search.end(), {race.id(), owner.id(), owner.location()});
+  search.insert(search.end(), {race.id(), owner.id(), race.location()});
   for (const AccessReport* access : {&race.first(), &race.second()}) {
     search.insert(search.end(), {access->file(), access->function(), access->text()});
   }
   const Json summary = {{"id", race.id()},
-                        {"location", owner.location()},
+                        {"location", race.location()},
                         {"otherLocations", others},
                         {"harm", Harm_Name(race.harm())},
                         {"proof", Proof_Name(race.proof())},

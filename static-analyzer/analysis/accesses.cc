@@ -11,6 +11,13 @@ using summary::Statement;
 // How many steps of pointer arithmetic may lie between a lock's object and its data.
 constexpr int kMaxIndexDepth = 4;
 
+Part::Type TypeOf(const Statement& access) {
+  if (access.call() != 0 || access.kind() == ATOMIC_READ || access.kind() == ATOMIC_WRITE)
+    return Part::kAny;
+  if (Has(access, summary::POINTER_VALUE)) return Part::kPointer;
+  return Has(access, summary::FLOAT_VALUE) ? Part::kFloat : Part::kInteger;
+}
+
 class Gatherer {
  public:
   Gatherer(const CallGraph& graph, const Contexts& contexts, const Locks& locks,
@@ -82,8 +89,9 @@ class Gatherer {
           behaviour.guards = GuardsOf(position, context.locks, id);
           unlocked = Intern(behaviour);
         }
-        Record(id, {*offsets, SizeOf(position, object, *offsets), field, is_container}, *unlocked,
-               position);
+        Record(id,
+               {*offsets, SizeOf(position, object, *offsets), field, is_container, TypeOf(access)},
+               *unlocked, position);
       }
       if (object.escaped) {
         behaviour.to_known_object = id != kUnknownObject;
@@ -186,8 +194,8 @@ class Gatherer {
 
   void Record(ObjectId object, const Part& part, BehaviourId behaviour, Position access) {
     std::vector<Part>& parts = result_.parts[object];
-    const auto [position, is_new_part] =
-        part_positions_.try_emplace({object, part.offsets, part.size, part.field}, parts.size());
+    const auto [position, is_new_part] = part_positions_.try_emplace(
+        {object, part.offsets, part.size, part.field, part.type}, parts.size());
     if (is_new_part) parts.push_back(part);
     parts[position->second].is_container |= part.is_container;
     const auto [id, is_new_class] =
@@ -211,7 +219,8 @@ class Gatherer {
   Names& names_;
   Accesses result_;
   absl::flat_hash_map<Behaviour, BehaviourId> behaviour_ids_;
-  absl::flat_hash_map<std::tuple<ObjectId, Offsets, uint32_t, NameId>, uint32_t> part_positions_;
+  absl::flat_hash_map<std::tuple<ObjectId, Offsets, uint32_t, NameId, Part::Type>, uint32_t>
+      part_positions_;
   absl::flat_hash_map<std::tuple<ObjectId, uint32_t, BehaviourId>, ClassId> class_ids_;
 };
 

@@ -85,12 +85,16 @@ struct AccessClass {
 
 // Some bytes of an object, as one field or as nameless memory.
 struct Part {
+  // What is loaded or stored. A call or an atomic operation may be on any type.
+  enum Type : uint8_t { kAny, kInteger, kPointer, kFloat };
+
   Offsets offsets;
   // Zero for any size.
   uint32_t size;
   NameId field;
   // It is a container, of which a call touches only the first byte.
   bool is_container = false;
+  Type type = kAny;
   std::vector<ClassId> classes{};
 };
 

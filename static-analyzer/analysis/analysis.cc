@@ -67,7 +67,7 @@ Result Analyse(const Program& program, const Options& options) {
 
   Result result;
   UserPlaces places(graph, lockless, options.root);
-  ListCandidates(conflicts, accesses, sharing, names, places, result.list);
+  ListCandidates(conflicts, accesses, sharing, names, locations, places, result.list);
   Summarise(program, points_to, *result.list.mutable_summary());
   ListFiles(program, options.root, result.list);
   result.table = CollectPluginFacts(graph, result.list);

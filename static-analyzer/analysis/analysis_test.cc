@@ -1,6 +1,7 @@
 // Each source in testdata says beside its lines what the analysis must find:
 //   RACE x   one candidate holds every line that is marked x
 //   NAME y   a candidate called y holds the line
+//   NOT y    no candidate called y does
 //   SAFE     no candidate holds the line
 //   SPIN     the line spins on a flag
 #include "static-analyzer/analysis/analysis.h"
@@ -28,6 +29,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
+using testing::Not;
 
 constexpr char kSources[] = "static-analyzer/analysis/testdata";
 
@@ -104,6 +106,8 @@ void ExpectMarks(const fs::path& source, const std::string& optimisation) {
     if (std::regex_search(line, mark, std::regex("// RACE (\\w)"))) races[mark[1]].insert(number);
     if (std::regex_search(line, mark, std::regex("//.* NAME (.*)")))
       EXPECT_THAT(analysed.LocationsAt(number), Contains(mark[1]));
+    if (std::regex_search(line, mark, std::regex("//.* NOT (.*)")))
+      EXPECT_THAT(analysed.LocationsAt(number), Not(Contains(mark[1])));
     if (line.ends_with("// SAFE")) EXPECT_THAT(analysed.LocationsAt(number), IsEmpty());
     if (line.ends_with("// SPIN")) spins.insert(number);
   }
@@ -238,6 +242,24 @@ TEST_F(Inline, KeepsARaceBehindAPointerWithTooManyTargets) {
   EXPECT_GT(analysed.result().list.summary().untracked_pointers(), 0);
   ASSERT_EQ(analysed.result().list.candidates_size(), 1);
   EXPECT_THAT(analysed.LinesOf(analysed.result().list.candidates(0)), ElementsAre(4, 6));
+}
+
+TEST_F(Inline, NamesTheSitesOfAMixedCandidate) {
+  const Analysed analysed({Write("main.c", R"(
+    long *lend(long *);
+    static struct { long size, hits; } cache;
+    static void *work(void *) { *lend(0) = 1; return 0; }
+    int main(void) {
+      pthread_t t;
+      lend(&cache.size);
+      pthread_create(&t, 0, work, 0);
+      return cache.hits;
+    })")},
+                          {});
+  const CandidateList& list = analysed.result().list;
+  ASSERT_EQ(list.candidates_size(), 1);
+  EXPECT_TRUE(list.candidates(0).mixed());
+  EXPECT_THAT(list.sites(), Contains(testing::Property(&Site::location, "cache.hits")));
 }
 
 TEST_F(Inline, RanksAndExplains) {

@@ -45,10 +45,12 @@ std::vector<ClassId> WithoutRepeats(std::vector<ClassId> classes) {
 
 class Lister {
  public:
-  Lister(const Accesses& accesses, const Sharing& sharing, const Names& names, UserPlaces& places)
+  Lister(const Accesses& accesses, const Sharing& sharing, const Names& names,
+         const Locations& locations, UserPlaces& places)
       : accesses_(accesses),
         sharing_(sharing),
         names_(names),
+        locations_(locations),
         places_(places),
         listed_(accesses.classes.size()) {}
 
@@ -68,10 +70,12 @@ class Lister {
     Candidate candidate;
     candidate.set_id(Combine(Fingerprint(location.name), Fingerprint(location.scope)));
     candidate.set_location(ValidUtf8(location.name));
+    candidate.set_mixed(location.mixed);
     candidate.set_sharing(ValidUtf8(sharing_.Describe(conflict.object)));
     absl::btree_map<std::string_view, size_t> sites_by_lock;
     for (const auto& [site, locks] : locks_by_site) {
       candidate.add_sites(site);
+      if (location.mixed) sites_[site].in_mixed_candidate = true;
       for (const NameId lock : *locks) ++sites_by_lock[names_[lock]];
     }
     std::ranges::sort(*candidate.mutable_sites());
@@ -89,6 +93,7 @@ class Lister {
       site.set_kind(first.statement->kind());
       site.set_call(ValidUtf8(first.body->Text(first.statement->call())));
       site.set_spins(facts.spins);
+      if (facts.in_mixed_candidate) site.set_location(CommonName(facts.copies));
       for (const NameId lock : *facts.locks)
         site.add_locks(lock != 0 ? ValidUtf8(names_[lock]) : "a lock");
       std::ranges::sort(*site.mutable_locks());
@@ -104,7 +109,14 @@ class Lister {
     std::vector<Position> copies;
     std::optional<Labels> locks;
     bool spins = false;
+    bool in_mixed_candidate = false;
   };
+
+  std::string CommonName(const std::vector<Position>& copies) const {
+    const std::string name = locations_.OfAccess(copies.front());
+    const auto agrees = [&](Position copy) { return locations_.OfAccess(copy) == name; };
+    return std::all_of(copies.begin() + 1, copies.end(), agrees) ? ValidUtf8(name) : "";
+  }
 
   bool MarkSpins(const Conflict& conflict) {
     bool found = false;
@@ -166,6 +178,7 @@ class Lister {
   const Accesses& accesses_;
   const Sharing& sharing_;
   const Names& names_;
+  const Locations& locations_;
   UserPlaces& places_;
   std::vector<bool> listed_;
   absl::flat_hash_set<const summary::Statement*> seen_;
@@ -175,8 +188,9 @@ class Lister {
 }  // namespace
 
 void ListCandidates(const Conflicts& conflicts, const Accesses& accesses, const Sharing& sharing,
-                    const Names& names, UserPlaces& places, CandidateList& list) {
-  Lister lister(accesses, sharing, names, places);
+                    const Names& names, const Locations& locations, UserPlaces& places,
+                    CandidateList& list) {
+  Lister lister(accesses, sharing, names, locations, places);
   for (const auto& [location, conflict] : conflicts.by_location)
     *list.add_candidates() = lister.Describe(location, conflict);
   std::stable_sort(list.mutable_candidates()->pointer_begin(),

@@ -8,6 +8,7 @@ namespace racehive::analysis {
 
 // Fills in the candidates, best first, their sites, and the count of probes.
 void ListCandidates(const Conflicts& conflicts, const Accesses& accesses, const Sharing& sharing,
-                    const Names& names, UserPlaces& places, CandidateList& list);
+                    const Names& names, const Locations& locations, UserPlaces& places,
+                    CandidateList& list);
 
 }  // namespace racehive::analysis

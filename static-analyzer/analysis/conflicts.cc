@@ -16,6 +16,7 @@ constexpr size_t kMaxWeighedPairs = 100'000;
 constexpr size_t kMaxRangeAccesses = 48;
 // The most bytes that a standard container has.
 constexpr uint32_t kContainerSize = 80;
+constexpr int32_t kWord = sizeof(void*);
 
 using PartPair = std::pair<const Part*, const Part*>;
 
@@ -24,6 +25,18 @@ struct Side {
   std::vector<BehaviourId> behaviours;
   std::vector<std::vector<ClassId>> classes;
 };
+
+// Whether a pointer that is used as `nameless` says can have been meant for the field. Otherwise
+// the field's candidate would take the blame for that pointer's races elsewhere.
+bool MayBeTheField(const Part& nameless, const Part& field) {
+  const bool walks = nameless.offsets.in_array() ||
+                     (nameless.offsets.period != 0 && nameless.offsets.period <= kWord);
+  if (walks && field.offsets.exact()) return false;
+  if (nameless.type == Part::kAny || field.type == Part::kAny) return true;
+  // A small record is passed by value as one integer.
+  if (nameless.type == Part::kInteger && nameless.size > field.size && !walks) return true;
+  return nameless.type == field.type && nameless.size == field.size;
+}
 
 class Finder {
  public:
@@ -170,9 +183,8 @@ class Finder {
     // In an array of records, a field meets a scalar that is spaced differently mostly through
     // imprecision, and so does a field whose spacing is lost.
     const bool askew = wide.offsets.period != 0 && narrow.offsets.period != 0 &&
-                       (wide.offsets != narrow.offsets ||
-                        narrow.offsets.period <= static_cast<int32_t>(sizeof(void*)));
-    if (!is_range && (wide.field != 0 || askew)) return nullptr;
+                       (wide.offsets != narrow.offsets || narrow.offsets.period <= kWord);
+    if (!is_range && (wide.field != 0 || askew || !MayBeTheField(wide, narrow))) return nullptr;
     return wide.offsets == narrow.offsets || AccessCount(wide) <= kMaxRangeAccesses ? &narrow
                                                                                     : nullptr;
   }

@@ -44,7 +44,8 @@ Location Locations::OfObject(ObjectId id) const {
   if (!is_new) return location;
   const Program& program = graph_.program();
   const Object& object = graph_.points_to().memory.object(id);
-  if (object.kind == Object::kUnknown) return location = {"memory behind untracked pointers", ""};
+  if (object.kind == Object::kUnknown)
+    return location = {.name = "memory behind untracked pointers", .mixed = true};
   if (object.kind == Object::kGlobal) {
     const Symbol& symbol = program.symbols()[object.symbol];
     return location = {symbol.facts.name(),
@@ -97,7 +98,20 @@ Location Locations::OfPart(ObjectId id, const Part& part) const {
 Location Locations::OfWhole(ObjectId id) const {
   Location location = OfObject(id);
   if (id != kUnknownObject) location.name = "any part of " + location.name;
+  location.mixed = true;
   return location;
+}
+
+std::string Locations::OfAccess(Position access) const {
+  const summary::Statement& statement = *access.statement;
+  const Memory& memory = graph_.points_to().memory;
+  const std::string& label = access.body->Text(statement.label());
+  const auto cells = graph_.points_to().CellsOf(access.body->NodeOf(statement.base()));
+  if (cells.size() != 1 || cells[0] == kUnknownCell) return label;
+  if (!label.empty() && memory.ObjectOf(cells[0]).kind != Object::kGlobal) return label;
+  const std::optional<Offsets> offsets = memory.Shifted(cells[0], statement.offset());
+  if (!offsets) return label;
+  return OfPart(memory.cell(cells[0]).object, {*offsets, statement.size(), 0}).name;
 }
 
 }  // namespace racehive::analysis

@@ -11,6 +11,8 @@ struct Location {
   std::string name;
   // Tells apart two locations of one name, such as statics in different files. Holds no line.
   std::string scope;
+  // It is for pairs that no one variable or field accounts for.
+  bool mixed = false;
 
   auto operator<=>(const Location&) const = default;
 };
@@ -25,6 +27,8 @@ class Locations {
   Location OfPart(ObjectId id, const Part& part) const;
   // For pairs that no one field accounts for.
   Location OfWhole(ObjectId id) const;
+  // What the access touches whichever way it is reached. Empty if that has no name.
+  std::string OfAccess(Position access) const;
 
  private:
   Location OfObject(ObjectId id) const;

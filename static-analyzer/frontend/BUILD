@@ -93,6 +93,7 @@ cc_library(
     deps = [
         ":unit_commands",
         ":unit_summary",
+        "//base:cache_folder",
         "//base:files",
         "//base:fingerprint",
         "//base:layout",

@@ -2,6 +2,7 @@
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Transforms/Utils/Local.h"
 #include "static-analyzer/frontend/site_marking.h"
 #include "static-analyzer/function_name.h"
 #include "static-analyzer/operations.h"
@@ -40,7 +41,6 @@ class CallLowering {
       : call_(call),
         callee_(callee),
         function_(*DirectCallee(call)),
-
         markers_(markers),
         before_(&call),
         after_(&call) {}
@@ -114,9 +114,43 @@ class CallLowering {
     }
   }
 
-  Value* CallThrough(Value* function, llvm::ArrayRef<Value*> arguments) {
-    return before_.CreateCall(llvm::FunctionType::get(before_.getVoidTy(), true), function,
-                              arguments);
+  // Where an exception that leaves the call goes first. Null if it leaves the function.
+  llvm::BasicBlock* Handler() const {
+    const auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(&call_);
+    return invoke != nullptr ? invoke->getUnwindDest() : nullptr;
+  }
+
+  void CallThrough(Value* function, llvm::ArrayRef<Value*> arguments, llvm::BasicBlock* handler) {
+    llvm::CallInst* call =
+        before_.CreateCall(llvm::FunctionType::get(before_.getVoidTy(), true), function, arguments);
+    if (handler == nullptr) return;
+    llvm::changeToInvokeAndSplitBasicBlock(call, handler);
+    before_.SetInsertPoint(&call_);
+  }
+
+  // An initialiser that throws gives up the flag, and leaves the work undone. Null if the unit has
+  // no handler that could come to see that.
+  llvm::BasicBlock* AbandonOnce(Value* flag) {
+    llvm::Function& owner = *call_.getFunction();
+    const auto catcher = llvm::find_if(
+        *owner.getParent(), [](const llvm::Function& other) { return other.hasPersonalityFn(); });
+    if (catcher == owner.getParent()->end()) return nullptr;
+    if (!owner.hasPersonalityFn()) owner.setPersonalityFn(catcher->getPersonalityFn());
+    llvm::LLVMContext& context = owner.getContext();
+    llvm::IRBuilder<> builder(llvm::BasicBlock::Create(context, "", &owner));
+    builder.SetCurrentDebugLocation(call_.getDebugLoc());
+    llvm::LandingPadInst* pad = builder.CreateLandingPad(
+        llvm::StructType::get(builder.getPtrTy(), builder.getInt32Ty()), 0);
+    pad->setCleanup(true);
+    markers_.Insert(builder, {.op = summary::UNLOCK}, flag);
+    if (Handler() == nullptr) {
+      builder.CreateResume(pad);
+    } else {
+      llvm::BasicBlock* never = llvm::BasicBlock::Create(context, "", &owner);
+      builder.CreateInvoke(&markers_.thrower(), never, Handler());
+      llvm::IRBuilder<>(never).CreateUnreachable();
+    }
+    return pad->getParent();
   }
 
   void Spawn(Value* handle, Value* argument, llvm::ArrayRef<Value*> functions, uint32_t flags) {
@@ -165,7 +199,7 @@ class CallLowering {
         return;
       case SyncRole::kOnce:
         Lock(before_, Argument(0), summary::ONCE);
-        CallThrough(Argument(1), {});
+        CallThrough(Argument(1), {}, AbandonOnce(Argument(0)));
         return FinishOnce(Argument(0));
       default:
         return;
@@ -190,7 +224,7 @@ class CallLowering {
 
   void FinishOnce(Value* flag) {
     Mark(summary::UNLOCK, flag);
-    Lock(before_, flag, summary::ONCE | summary::SHARED);
+    Lock(After(), flag, summary::ONCE | summary::SHARED);
   }
 
   // The C++ runtime's own functions, whose meaning is no business of a model's.
@@ -306,7 +340,7 @@ class CallLowering {
     }
     Value* any = Mark(summary::COPY, pointers, before_.getPtrTy());
     // The library may call it any number of times.
-    for (int i = 0; i < 2; ++i) CallThrough(ValueOf(callback), {any, any, any});
+    for (int i = 0; i < 2; ++i) CallThrough(ValueOf(callback), {any, any, any}, Handler());
   }
 
   void LowerModelled(const FunctionModel& model) {
@@ -384,7 +418,6 @@ class CallLowering {
   llvm::CallBase& call_;
   const Callee& callee_;
   llvm::Function& function_;
-
   Markers& markers_;
   llvm::IRBuilder<> before_;
   llvm::IRBuilder<> after_;

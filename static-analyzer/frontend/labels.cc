@@ -1,5 +1,6 @@
 #include "static-analyzer/frontend/labels.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/Instructions.h"
@@ -11,6 +12,7 @@ namespace racehive::frontend {
 namespace {
 
 constexpr int kMaxPointerDepth = 3;
+constexpr unsigned kMaxMergedValues = 16;
 
 // The innermost field of the user's that `element` selects.
 std::string SelectedField(const llvm::GEPOperator& element, const llvm::DataLayout& layout,
@@ -25,6 +27,32 @@ std::string SelectedField(const llvm::GEPOperator& element, const llvm::DataLayo
     if (!name.empty()) innermost = name + (step.getIndexedType()->isArrayTy() ? "[]" : "");
   }
   return innermost;
+}
+
+// The field that every value of a pointer variable was made from, as when it walks an array.
+std::string CommonField(const llvm::Value& merge, const llvm::DataLayout& layout,
+                        SourceFacts& facts) {
+  llvm::SmallSetVector<const llvm::Value*, kMaxMergedValues> values;
+  values.insert(&merge);
+  std::string common;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i == kMaxMergedValues) return "";
+    if (const auto* phi = llvm::dyn_cast<llvm::PHINode>(values[i])) {
+      values.insert_range(phi->operand_values());
+    } else if (const auto* element = llvm::dyn_cast<llvm::GEPOperator>(values[i])) {
+      std::string field = SelectedField(*element, layout, facts);
+      if (field.empty()) {
+        values.insert(element->getPointerOperand());
+      } else if (common.empty()) {
+        common = std::move(field);
+      } else if (field != common) {
+        return "";
+      }
+    } else if (!llvm::isa<llvm::ConstantData>(values[i])) {
+      return "";
+    }
+  }
+  return common;
 }
 
 Label LabelAtDepth(const llvm::Value& address, const llvm::DataLayout& layout, SourceFacts& facts,
@@ -42,6 +70,7 @@ Label LabelAtDepth(const llvm::Value& address, const llvm::DataLayout& layout, S
     return {.text = DisplayName(*global) + (global->getValueType()->isArrayTy() ? "[]" : ""),
             .indirect = true};
   }
+  if (llvm::isa<llvm::PHINode>(base)) return {.text = CommonField(*base, layout, facts)};
   const auto* load = llvm::dyn_cast<llvm::LoadInst>(base);
   if (load == nullptr || depth == kMaxPointerDepth) return {};
   const std::string pointer =

@@ -75,7 +75,11 @@ Marker DescribeSite(const Access& access, const llvm::Instruction& instruction,
   set(summary::VOLATILE, instruction.isVolatile());
   set(summary::ON_STACK, llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(access.address)));
   set(summary::LIFETIME, access.mode == AccessMode::kFree);
-  if (llvm::isa<llvm::MemIntrinsic>(instruction)) {
+  if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) {
+    const llvm::Type& type = *llvm::getLoadStoreType(&instruction);
+    set(summary::POINTER_VALUE, type.isPointerTy());
+    set(summary::FLOAT_VALUE, type.isFloatingPointTy());
+  } else if (llvm::isa<llvm::MemIntrinsic>(instruction)) {
     marker.call = llvm::isa<llvm::MemSetInst>(instruction) ? "memset" : "memcpy";
   } else if (const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
     if (const llvm::Function* callee = DirectCallee(*call)) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 
 #include "absl/strings/str_format.h"
+#include "base/cache_folder.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
 #include "base/layout.h"
@@ -39,13 +39,7 @@ SummaryCache::SummaryCache(fs::path folder) : folder_(std::move(folder)) {
   }
 }
 
-fs::path SummaryCache::DefaultFolder() {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  if (cache != nullptr && *cache == '/') return fs::path(cache) / "racehive/summaries";
-  const char* home = std::getenv("HOME");
-  return home != nullptr && *home == '/' ? fs::path(home) / ".cache/racehive/summaries"
-                                         : fs::path();
-}
+fs::path SummaryCache::DefaultFolder() { return CacheFolder("summaries"); }
 
 fs::path SummaryCache::PathOf(uint64_t key) const {
   return folder_ / absl::StrFormat("%016x%s", Combine(executable_, key), kExtension);
