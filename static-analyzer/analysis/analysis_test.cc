@@ -171,13 +171,43 @@ TEST_F(Inline, CallsSyncPrivateOnlyIfUnknownCodeCannotReachIt) {
 
 TEST_F(Inline, CallsTargetsKnownOnlyIfAllAreAnalysed) {
   const std::string source = Write("main.c", R"(
-    int sched_yield(void), outside(void);
+    int sched_yield(void), getpid(void), outside(void);
     static int inside(void) { return 0; }
     int (*table[])(void) = {inside, OTHER};
     int main(int count, char **words) { return table[count](); })");
   EXPECT_EQ(Analysed({source}, {"-DOTHER=inside"}).Count(kKnownTargets), 1);
+  EXPECT_EQ(Analysed({source}, {"-DOTHER=getpid"}).Count(kKnownTargets), 1);
   EXPECT_EQ(Analysed({source}, {"-DOTHER=outside"}).Count(kKnownTargets), 0);
   EXPECT_EQ(Analysed({source}, {"-DOTHER=sched_yield"}).Count(kKnownTargets), 0);
+}
+
+TEST_F(Inline, KnowsTheTargetsOfACallOnAnAbstractClass) {
+  const Analysed analysed({Write("main.cc", R"(
+    struct Shape { virtual int Sides() = 0; };
+    struct Square : Shape { int Sides() override { return 4; } };
+    int main() { Shape* shape = new Square; return shape->Sides(); })")},
+                          {});
+  EXPECT_EQ(analysed.Count(kKnownTargets), 1);
+}
+
+TEST_F(Inline, ProbesARepeatedAccessOncePerLine) {
+  const std::string source = Write("main.c", R"(
+    static struct { long size; } boxes[2], *box = boxes;
+    static volatile long sink;
+    static int other;
+    static void *work(void *i) { box[other].size = (long)i; return 0; }
+    int main(int count, char **words) {
+      pthread_t t;
+      pthread_create(&t, 0, work, 0);
+      return box[count].size > 0 && BETWEEN
+    })");
+  const auto probes = [&](const std::string& rest) {
+    return Analysed({source}, {"-DBETWEEN=" + rest}).Count(kProbe);
+  };
+  EXPECT_EQ(probes("box[count].size < 9;"), 2);
+  EXPECT_EQ(probes("box[count + 1].size < 9;"), 3);
+  EXPECT_EQ(probes("(++count, box[count].size < 9);"), 3);
+  EXPECT_EQ(probes("(pthread_join(sink, 0), box[count].size < 9);"), 3);
 }
 
 TEST_F(Inline, KnowsWhatUnknownCodeMayCall) {

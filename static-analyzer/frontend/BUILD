@@ -54,6 +54,8 @@ cc_library(
         "place_table.h",
         "publication.cc",
         "publication.h",
+        "repeated_accesses.cc",
+        "repeated_accesses.h",
         "simplifier.cc",
         "simplifier.h",
         "site_marking.cc",

@@ -40,7 +40,7 @@ class BodyWriter {
 
   void Write() {
     body_.set_allocator(OnlyAllocates(function_, markers_));
-    body_.set_stands_for_library(function_.getName().starts_with(Markers::kStandInPrefix));
+    body_.set_stands_for_library(Markers::NeedsHooks(function_));
     body_.set_coroutine(function_.isPresplitCoroutine());
     body_.add_places()->set_in_library(true);
     WriteBlockGraph(

@@ -433,10 +433,12 @@ bool IsCallee(const llvm::Use& use) {
   return call != nullptr && call->isCallee(&use);
 }
 
-void AddStandIn(llvm::Function& function) {
+void AddStandIn(llvm::Function& function, const FunctionModel* model) {
   llvm::Function* stand_in =
       llvm::Function::Create(function.getFunctionType(), llvm::GlobalValue::LinkOnceAnyLinkage,
                              Markers::kStandInPrefix + function.getName(), function.getParent());
+  if (model == nullptr || model->opaque || !model->sync.empty() || function.doesNotReturn())
+    Markers::SetNeedsHooks(*stand_in);
   function.replaceUsesWithIf(stand_in, [](llvm::Use& use) {
     return !IsCallee(use) && !llvm::isa<llvm::Function>(use.getUser());
   });
@@ -481,7 +483,8 @@ void LowerLibraryCalls(llvm::Module& module, const LibraryModel& model, SourceFa
   DefineRuntimeParts(module);
   for (llvm::Function* function : llvm::to_vector(llvm::make_pointer_range(module))) {
     if (!function->isDeclaration() || llvm::all_of(function->uses(), IsCallee)) continue;
-    if (model.Find(*function) != nullptr || model.FindApi(*function).flat) AddStandIn(*function);
+    const FunctionModel* known = model.Find(*function);
+    if (known != nullptr || model.FindApi(*function).flat) AddStandIn(*function, known);
   }
   std::vector<llvm::CallBase*> calls;
   for (llvm::Function& function : module) {

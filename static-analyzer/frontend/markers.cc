@@ -6,6 +6,7 @@ namespace {
 constexpr llvm::StringLiteral kOperationNote = "racehive.operation";
 constexpr llvm::StringLiteral kBucketNote = "racehive.bucket";
 constexpr llvm::StringLiteral kModelledNote = "racehive.modelled";
+constexpr llvm::StringLiteral kNeedsHooksNote = "racehive.needs-hooks";
 
 llvm::Function& Declare(llvm::Module& module, llvm::StringRef name) {
   auto* type = llvm::FunctionType::get(llvm::Type::getVoidTy(module.getContext()), false);
@@ -67,6 +68,12 @@ uint64_t Markers::OperationOf(const llvm::CallBase& call) {
 
 void Markers::SetModelled(llvm::CallBase& call) {
   call.setMetadata(kModelledNote, llvm::MDNode::get(call.getContext(), {}));
+}
+
+void Markers::SetNeedsHooks(llvm::Function& stand_in) { stand_in.addFnAttr(kNeedsHooksNote); }
+
+bool Markers::NeedsHooks(const llvm::Function& function) {
+  return function.hasFnAttribute(kNeedsHooksNote);
 }
 
 void Markers::SetBucket(llvm::Instruction& element) {

@@ -63,6 +63,8 @@ class Markers {
   static uint64_t OperationOf(const llvm::CallBase& call);
   static void SetModelled(llvm::CallBase& call);
   static bool IsModelled(const llvm::CallBase& call);
+  static void SetNeedsHooks(llvm::Function& stand_in);
+  static bool NeedsHooks(const llvm::Function& function);
   static void SetBucket(llvm::Instruction& element);
   static bool IsBucket(const llvm::Value& element);
 

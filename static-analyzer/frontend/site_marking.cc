@@ -5,6 +5,7 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "static-analyzer/frontend/labels.h"
+#include "static-analyzer/frontend/repeated_accesses.h"
 #include "static-analyzer/function_name.h"
 #include "static-analyzer/operations.h"
 
@@ -144,6 +145,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
                                    const LibraryModel& model, SourceFacts& facts,
                                    Markers& markers) {
   const FunctionOperations found = EnumerateOperations(function, unit, model);
+  const llvm::DenseSet<uint64_t> repeated = FindRepeatedSites(function, found);
   summary::FunctionVersion version;
   version.set_version(found.version);
   version.set_function(FunctionId(function, unit));
@@ -165,6 +167,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
     for (const Access& access : operation.accesses) {
       Marker marker = DescribeSite(access, instruction, facts);
       if ((marker.flags & summary::ON_STACK) == 0) version.set_accesses(version.accesses() + 1);
+      if (repeated.contains(access.site)) continue;
       llvm::Value* address = access.address;
       if (const auto* owner = llvm::dyn_cast<llvm::Function>(address)) {
         address = &markers.StaticMemoryOf(*owner);
