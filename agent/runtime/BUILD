@@ -3,7 +3,10 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 cc_library(
     name = "abi",
-    hdrs = ["abi.h"],
+    hdrs = [
+        "abi.h",
+        "link_check.h",
+    ],
     visibility = [
         "//agent:__subpackages__",
         "//static-analyzer/instrument:__subpackages__",
@@ -32,6 +35,7 @@ cc_library(
             "*_test.cc",
             "abi.h",
             "control_file.h",
+            "link_check.h",
         ],
     ),
     copts = [

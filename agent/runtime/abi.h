@@ -15,6 +15,10 @@ inline constexpr char kBuildSection[] = "racehive_build";
 // each unit that this one calls, and a plain null for a function that has changed since. The
 // process then proves races by collision only.
 inline constexpr char kUnitsSection[] = "racehive_units";
+// Pointers to the inline functions of which the linker or the loader may pick a copy from another
+// compiler, with the same effect. A copy with hooks has `kSignature` just before its entry.
+inline constexpr char kInlineSection[] = "racehive_inline";
+inline constexpr uint64_t kSignature = 0x64656b6f6f486852;
 
 enum class Mode : uint8_t { kRead, kWrite, kAtomicRead, kAtomicWrite, kFree };
 

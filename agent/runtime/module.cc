@@ -11,29 +11,24 @@
 #include "agent/runtime/control_mapping.h"
 #include "agent/runtime/handover.h"
 #include "agent/runtime/heap_blocks.h"
+#include "agent/runtime/link_check.h"
 #include "agent/runtime/loaded_objects.h"
 #include "agent/runtime/process.h"
 #include "agent/runtime/simulation.h"
 #include "agent/runtime/visit.h"
 #include "agent/runtime/window.h"
 
-// The runtime is linked last, so this page aligns the flags and rounds them up to whole pages. The
-// other two sections must exist even where the plugin has added nothing.
+// The runtime is linked last, so this page aligns the flags and rounds them up to whole pages.
 asm(R"(
   .pushsection racehive_flags, "awR", @progbits
   .balign 4096
   .zero 1
-  .popsection
-  .pushsection racehive_units, "awR", @progbits
-  .balign 8
-  .quad __racehive_module
   .popsection
 )");
 
 #pragma GCC visibility push(hidden)
 extern "C" {
 extern uint8_t __start_racehive_flags[], __stop_racehive_flags[];
-extern const void *const __start_racehive_units[], *const __stop_racehive_units[];
 [[gnu::weak]] extern const uint64_t __start_racehive_build[], __stop_racehive_build[];
 
 uint8_t __racehive_tracking;
@@ -116,10 +111,8 @@ void Start() {
       LearnAllocator(*process);
       process->clock_ticks = CostOfClock();
     }
-    const bool whole = std::ranges::none_of(__start_racehive_units, __stop_racehive_units,
-                                            [](const void* unit) { return unit == nullptr; });
     const bool registered = Register(*process);
-    if (!whole || !registered) process->blind.set(true);
+    if (!registered || abi::ReachesUnhookedCode()) process->blind.set(true);
     __racehive_module.started = registered;
     if (registered) {
       // Unmapping at exit costs as much again.

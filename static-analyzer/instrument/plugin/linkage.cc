@@ -1,10 +1,13 @@
 #include "static-analyzer/instrument/plugin/linkage.h"
 
+#include <optional>
 #include <set>
 #include <string>
 
 #include "agent/runtime/abi.h"
 #include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "static-analyzer/instrument/plugin/markers.h"
@@ -52,20 +55,31 @@ GlobalVariable* AddToSection(llvm::Module& module, llvm::StringRef section, llvm
   return variable;
 }
 
-void EmitBuildId(llvm::Module& module, uint64_t build_id) {
-  constexpr llvm::StringLiteral kName = "__racehive_build_id";
-  GlobalVariable* variable = AddToSection(
-      module, abi::kBuildSection,
-      llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()), build_id), kName);
+void AddOncePerModule(llvm::Module& module, llvm::StringRef section, llvm::Constant* value,
+                      llvm::StringRef name) {
+  GlobalVariable* variable = AddToSection(module, section, value, name);
   variable->setLinkage(GlobalValue::WeakAnyLinkage);
   variable->setVisibility(GlobalValue::HiddenVisibility);
-  variable->setComdat(module.getOrInsertComdat(kName));
+  variable->setComdat(module.getOrInsertComdat(name));
+}
+
+// Hooks are still markers here, and so count as calls.
+bool MaySynchronise(const llvm::Instruction& instruction) {
+  const std::optional<Marker> marker = MarkerOf(instruction);
+  if (marker) return marker == Marker::kSync;
+  return llvm::isa<llvm::CallBase>(instruction) && !llvm::isa<llvm::IntrinsicInst>(instruction) &&
+         !HasTag(instruction, Tag::kTwinCall);
 }
 
 }  // namespace
 
 void LinkUnits(llvm::Module& module, const Knowledge& knowledge) {
-  if (knowledge.build_id() != 0) EmitBuildId(module, knowledge.build_id());
+  if (knowledge.build_id() != 0) {
+    AddOncePerModule(
+        module, abi::kBuildSection,
+        llvm::ConstantInt::get(llvm::Type::getInt64Ty(module.getContext()), knowledge.build_id()),
+        "__racehive_build_id");
+  }
   if (!knowledge.analysed()) return;
 
   DefineUnitSymbol(module, UnitSymbol(knowledge.unit(), knowledge));
@@ -121,6 +135,22 @@ void SeparateInlineFunctions(llvm::Module& module) {
     function.setVisibility(GlobalValue::HiddenVisibility);
     llvm::Comdat* separate = module.getOrInsertComdat(function.getName());
     for (llvm::GlobalObject* member : members) member->setComdat(separate);
+  }
+}
+
+void SignInlineFunctions(llvm::Module& module) {
+  // Two words keep the entry aligned.
+  const uint64_t prefix[] = {0, abi::kSignature};
+  for (llvm::Function& function : module) {
+    if (!IsBoundToThisUnit(function) || !function.isWeakForLinker() ||
+        HasOnlyHookedUsers(function)) {
+      continue;
+    }
+    function.setPrefixData(llvm::ConstantDataArray::get(module.getContext(), prefix));
+    if (llvm::any_of(llvm::instructions(function), MaySynchronise)) {
+      AddOncePerModule(module, abi::kInlineSection, &function,
+                       (function.getName() + ".racehive_entry").str());
+    }
   }
 }
 

@@ -18,6 +18,10 @@ void RestrictToCollisions(llvm::Module& module);
 // loader could pick a copy from code without hooks, and the locks in it would go unseen.
 void SeparateInlineFunctions(llvm::Module& module);
 
+// The other inline functions must keep their names, and so their addresses. This lets the runtime
+// check that the copies that were picked have hooks. Call it once the hooks are marked.
+void SignInlineFunctions(llvm::Module& module);
+
 // Whether a call reaches the body in this unit, or an equivalent one.
 bool IsBoundToThisUnit(const llvm::Function& function);
 

@@ -102,6 +102,7 @@ struct LowerPass : llvm::PassInfoMixin<LowerPass> {
     if (!known) return PreservedAnalyses::all();
     SeparateInlineFunctions(module);
     HookSynchronisation(module, *known);
+    SignInlineFunctions(module);
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) LowerMarkers(function, IsLinkTimeOptimised(phase));
     }

@@ -328,6 +328,27 @@ class LinkTest(PluginTest):
         self.compile("-O2", "main.o", "callee.cc", RECORDER)
         self.execute("./a.out", status=1)
 
+    def test_an_inline_function_that_another_compiler_built_is_noticed(self):
+        shared = """
+            #include <mutex>
+            inline void Lock(std::mutex& m) { m.lock(); }
+            """
+        self.write("plain.cc", shared + "auto* theirs = Lock;")
+        self.write(
+            "main.cc",
+            shared
+            + """#include "recorder.h"
+            auto* ours = Lock;
+            int main() { return has_unhooked_code(); }""",
+        )
+        self.environment["RACEHIVE_CANDIDATES"] = "all"
+        self.execute(*CLANG, "-c", "plain.cc")
+        for options in [[], LLD, ["-fno-pie", "-no-pie"], ["-flto=thin", *LLD]]:
+            with self.subTest(options):
+                self.assertFalse(self.has_unhooked_code("plain.o", *options))
+                self.compile("-O2", "plain.o", "main.cc", RECORDER, *options)
+                self.execute("./a.out", status=1)
+
     def test_ordinary_threads_leave_nothing_unhooked(self):
         source = """
             #include <thread>

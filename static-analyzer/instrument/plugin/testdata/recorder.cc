@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "agent/runtime/abi.h"
+#include "agent/runtime/link_check.h"
 
 using namespace racehive::abi;
 
 extern "C" {
 extern uint8_t __start_racehive_flags[] __attribute__((weak));
 extern uint8_t __stop_racehive_flags[] __attribute__((weak));
-extern void* __start_racehive_units[] __attribute__((weak));
-extern void* __stop_racehive_units[] __attribute__((weak));
 uint8_t __racehive_tracking;
 }
 
@@ -62,12 +61,7 @@ void watch(const void* start, size_t size, const char* name) {
   watched[watched_count++] = {static_cast<const char*>(start), size, name};
 }
 
-int has_unhooked_code() {
-  for (void** unit = __start_racehive_units; unit != __stop_racehive_units; ++unit) {
-    if (*unit == nullptr) return 1;
-  }
-  return 0;
-}
+int has_unhooked_code() { return ReachesUnhookedCode(); }
 
 [[clang::preserve_most]] void __racehive_enter(Region* region) {
   char* const base = reinterpret_cast<char*>(region);
