@@ -297,6 +297,7 @@ class Solver {
     Reach(id);
     for (uint32_t i = 0; i < arguments.size(); ++i) {
       if (is_call && i + 1 == call.value()) continue;
+      if (i >= function.parameters && !function.reads_variadic) break;
       Flow(caller.NodeOf(arguments[i]), function.Parameter(std::min(i, function.parameters)));
     }
     const auto allocates = [&](BodyId body) { return program_.bodies()[body].code->allocator(); };

@@ -79,6 +79,7 @@ void Program::Link() {
     if (symbol.bodies.empty()) continue;
     for (const BodyId body : symbol.bodies) {
       symbol.parameters = std::max(symbol.parameters, bodies_[body].code->parameters());
+      symbol.reads_variadic |= bodies_[body].code->variadic() != 0;
     }
     symbol.result = node_count_;
     node_count_ = symbol.Variadic() + 1;

@@ -29,6 +29,7 @@ struct Symbol {
   // Definitions that differ, of which the linker may choose any. They share their parameters.
   std::vector<BodyId> bodies;
   uint32_t parameters = 0;
+  bool reads_variadic = false;
   // Followed by the nodes of the parameters, and then that of the arguments after them.
   Node result = 0;
 
