@@ -66,14 +66,18 @@ cc_library(
     srcs = [
         "accesses.cc",
         "conflicts.cc",
+        "counters.cc",
         "locations.cc",
+        "own_elements.cc",
         "race_rule.cc",
         "sharing.cc",
     ],
     hdrs = [
         "accesses.h",
         "conflicts.h",
+        "counters.h",
         "locations.h",
+        "own_elements.h",
         "race_rule.h",
         "sharing.h",
     ],

@@ -21,13 +21,14 @@ Part::Type TypeOf(const Statement& access) {
 class Gatherer {
  public:
   Gatherer(const CallGraph& graph, const Contexts& contexts, const Locks& locks,
-           const Sharing& sharing, Terms& terms, Names& names)
+           const Sharing& sharing, const Counters& counters, Terms& terms, Names& names)
       : graph_(graph),
         points_to_(graph.points_to()),
         memory_(points_to_.memory),
         contexts_(contexts),
         locks_(locks),
         sharing_(sharing),
+        counters_(counters),
         terms_(terms),
         names_(names) {
     result_.parts.resize(memory_.object_count());
@@ -70,6 +71,8 @@ class Gatherer {
                              ? 0
                              : names_.Intern(position.body->Text(access.label()));
     const bool is_container = access.size() == 1 && access.call() != 0;
+    const CounterId counter =
+        access.numbers().empty() ? 0 : counters_.Of(*position.body, access.numbers(0));
     std::optional<BehaviourId> unlocked;
     for (const CellId cell : cells) {
       const ObjectId id = memory_.cell(cell).object;
@@ -85,7 +88,8 @@ class Gatherer {
       if (Has(access, summary::RELAXED)) result_.relaxed[id] = true;
       if (id != kUnknownObject) {
         behaviour.to_known_object = false;
-        if (!unlocked || !context.locks.locks().empty()) {
+        if (!unlocked || !context.locks.locks().empty() || counter != 0) {
+          behaviour.element = ElementOf(position, counter, id);
           behaviour.guards = GuardsOf(position, context.locks, id);
           unlocked = Intern(behaviour);
         }
@@ -95,6 +99,7 @@ class Gatherer {
       }
       if (object.escaped) {
         behaviour.to_known_object = id != kUnknownObject;
+        behaviour.element = {};
         behaviour.guards = GuardsOf(position, context.locks, kUnknownObject);
         Record(kUnknownObject, {Offsets::Anywhere(), 0, field}, Intern(behaviour), position);
       }
@@ -127,6 +132,13 @@ class Gatherer {
       offset = cell.offsets.first;
     }
     return offset;
+  }
+
+  OwnElement ElementOf(Position position, CounterId counter, ObjectId object) const {
+    if (counter == 0) return {};
+    const Statement& access = *position.statement;
+    const std::optional<int32_t> start = OffsetIn(object, position.body->NodeOf(access.value()));
+    return start ? OwnElement{counter, *start, access.stride()} : OwnElement{};
   }
 
   // Adds the guards of a lock that is reached from the pointer that the access starts from.
@@ -215,6 +227,7 @@ class Gatherer {
   const Contexts& contexts_;
   const Locks& locks_;
   const Sharing& sharing_;
+  const Counters& counters_;
   Terms& terms_;
   Names& names_;
   Accesses result_;
@@ -227,8 +240,9 @@ class Gatherer {
 }  // namespace
 
 Accesses GatherAccesses(const CallGraph& graph, const Contexts& contexts, const Locks& locks,
-                        const Sharing& sharing, Terms& terms, Names& names) {
-  return Gatherer(graph, contexts, locks, sharing, terms, names).Gather();
+                        const Sharing& sharing, const Counters& counters, Terms& terms,
+                        Names& names) {
+  return Gatherer(graph, contexts, locks, sharing, counters, terms, names).Gather();
 }
 
 }  // namespace racehive::analysis

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "static-analyzer/analysis/contexts.h"
+#include "static-analyzer/analysis/counters.h"
 #include "static-analyzer/analysis/sharing.h"
 
 namespace racehive::analysis {
@@ -40,6 +41,15 @@ struct Guard {
   }
 };
 
+// The element that a ticket selects, from an array that starts at `start` of the accessed object.
+struct OwnElement {
+  CounterId counter = 0;
+  int32_t start = 0;
+  uint32_t size = 0;
+
+  bool operator==(const OwnElement&) const = default;
+};
+
 // All that decides whether two accesses to the same bytes race, and how likely that is.
 struct Behaviour {
   AccessKind kind = READ;
@@ -47,6 +57,7 @@ struct Behaviour {
   ThreadSet concurrent = 0;
   ThreadSet probably_over = 0;
   absl::InlinedVector<Guard, 2> guards;
+  OwnElement element{};
   bool unpublished = false;
   // It constructs or destroys the object.
   bool lifetime = false;
@@ -70,7 +81,7 @@ struct Behaviour {
   friend Hash AbslHashValue(Hash hash, const Behaviour& b) {
     return Hash::combine(std::move(hash), b.kind, b.threads, b.concurrent, b.guards, b.unpublished,
                          b.lifetime, b.exiting, b.probably_over, b.thread_own, b.scalar, b.single,
-                         b.in_library, b.to_known_object);
+                         b.in_library, b.to_known_object, b.element.counter);
   }
 };
 
@@ -111,6 +122,7 @@ struct Accesses {
 
 // Leaves out what happens while the main thread is alone.
 Accesses GatherAccesses(const CallGraph& graph, const Contexts& contexts, const Locks& locks,
-                        const Sharing& sharing, Terms& terms, Names& names);
+                        const Sharing& sharing, const Counters& counters, Terms& terms,
+                        Names& names);
 
 }  // namespace racehive::analysis

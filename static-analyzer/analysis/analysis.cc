@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "static-analyzer/analysis/candidate_list.h"
 #include "static-analyzer/analysis/explanation.h"
+#include "static-analyzer/analysis/own_elements.h"
 #include "static-analyzer/analysis/plugin_facts.h"
 #include "static-analyzer/path_from_root.h"
 
@@ -61,7 +62,9 @@ Result Analyse(const Program& program, const Options& options) {
   Terms terms(program, Stability(graph, lockless));
   const Locks locks(graph, terms, names);
   const Contexts contexts(graph, threads, &locks);
-  const Accesses accesses = GatherAccesses(graph, contexts, locks, sharing, terms, names);
+  const Counters counters(graph);
+  Accesses accesses = GatherAccesses(graph, contexts, locks, sharing, counters, terms, names);
+  KeepOnlyOwnElements(counters, accesses);
   const Locations locations(graph, sharing, accesses, names);
   const Conflicts conflicts = FindConflicts(graph, sharing, accesses, locations);
 

@@ -28,6 +28,8 @@ std::string Excuse(Outcome outcome, const Behaviour& behaviour, const Names& nam
   switch (outcome) {
     case Outcome::kNotConcurrent:
       return "no access that conflicts with it can run at the same time";
+    case Outcome::kOwnElement:
+      return "each thread uses the element that its own ticket from a counter selects";
     case Outcome::kUnpublished:
       return "the only conflicts are with initialisation that precedes the object's publication";
     case Outcome::kInitialisedOnce:

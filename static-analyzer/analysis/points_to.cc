@@ -211,6 +211,15 @@ class Solver {
     return node;
   }
 
+  static Offsets EnterArray(const Object& object, const Offsets& start, const Use& shift) {
+    if (shift.stride == 0) return start;
+    // An array of records that fills its object needs no bounds, so the arrays in those keep
+    // theirs.
+    const bool fills = start == Offsets::Exactly(0) && shift.size != 0 && shift.size == object.size;
+    return fills && shift.stride > kWord ? start.Indexed(shift.stride)
+                                         : start.Elements(shift.stride, shift.size);
+  }
+
   void Apply(const Use& use, CellId id) {
     const Cell cell = memory_.cell(id);
     const Object& object = memory_.object(cell.object);
@@ -240,9 +249,7 @@ class Solver {
     const std::optional<Offsets> offsets = memory_.Shifted(id, use.offset);
     if (!offsets) return;
     if (use.kind == Use::kShift) {
-      Add(use.target,
-          memory_.Intern(cell.object,
-                         use.stride != 0 ? offsets->Elements(use.stride, use.size) : *offsets));
+      Add(use.target, memory_.Intern(cell.object, EnterArray(object, *offsets, use)));
     } else if (use.kind == Use::kLoad) {
       if (HoldsAnything(object)) return Add(use.target, kUnknownCell);
       Flow(Slot(cell.object, *offsets, use.size, false), use.target);

@@ -57,6 +57,7 @@ Outcome Judge(const Behaviour& a, const Behaviour& b, bool safely_published) {
   if (a.to_known_object && b.to_known_object) return Outcome::kNoConflict;
   if ((a.threads & b.concurrent) == 0 && (b.threads & a.concurrent) == 0)
     return Outcome::kNotConcurrent;
+  if (a.element.counter != 0 && a.element == b.element) return Outcome::kOwnElement;
   if (safely_published ? a.unpublished || b.unpublished : a.unpublished && b.unpublished)
     return Outcome::kUnpublished;
   const Guard* common =

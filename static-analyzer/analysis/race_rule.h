@@ -11,6 +11,7 @@ namespace racehive::analysis {
 enum class Outcome : uint8_t {
   kNoConflict,
   kNotConcurrent,
+  kOwnElement,
   kUnpublished,
   kInitialisedOnce,
   kLocked,

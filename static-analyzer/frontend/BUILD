@@ -64,6 +64,8 @@ cc_library(
         "spin_loops.h",
         "thread_loops.cc",
         "thread_loops.h",
+        "tickets.cc",
+        "tickets.h",
         "unit_summary.cc",
         "value_table.cc",
         "value_table.h",

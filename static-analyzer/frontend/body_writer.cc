@@ -5,6 +5,7 @@
 #include "static-analyzer/frontend/block_graph.h"
 #include "static-analyzer/frontend/publication.h"
 #include "static-analyzer/frontend/thread_loops.h"
+#include "static-analyzer/frontend/tickets.h"
 
 namespace racehive::frontend {
 namespace {
@@ -211,6 +212,42 @@ class BodyWriter {
     event.set_offset(static_cast<int32_t>(slot.getSExtValue()));
   }
 
+  // As `Statement.numbers` has it.
+  uint32_t SourceOf(const llvm::Value& number) {
+    // A coroutine takes its numbers from thread to thread.
+    if (!number.getType()->isIntegerTy() || body_.coroutine()) return 0;
+    const llvm::Value& source = WithoutConversions(number);
+    if (const auto* parameter = llvm::dyn_cast<llvm::Argument>(&source))
+      return parameter->getArgNo() + 1;
+    if (!IsTicket(source, markers_)) return 0;
+    const auto [known, is_new] =
+        tickets_.try_emplace(&source, body_.parameters() + 1 + body_.tickets_size());
+    if (is_new) {
+      const ValueTable::Address counter =
+          values_.AddressOf(*llvm::cast<llvm::User>(source).getOperand(0));
+      Statement& ticket = *body_.add_tickets();
+      ticket.set_op(summary::LOAD);
+      ticket.set_base(counter.base);
+      ticket.set_offset(counter.offset);
+      ticket.set_size(function_.getDataLayout().getTypeStoreSize(source.getType()));
+    }
+    return known->second;
+  }
+
+  void NoteNumbers(const llvm::CallBase& call, Statement& event) {
+    for (const llvm::Value* argument : call.args()) event.add_numbers(SourceOf(*argument));
+    if (llvm::none_of(event.numbers(), std::identity())) event.clear_numbers();
+  }
+
+  void NoteElement(const llvm::Value& address, Statement& access) {
+    const auto element = EnclosingElement(address, access.size(), function_.getDataLayout());
+    const uint32_t source = element ? SourceOf(*element->index) : 0;
+    if (source == 0 || SizeOrZero(element->size) == 0) return;
+    access.add_numbers(source);
+    access.set_value(values_.VariableOf(*element->array));
+    access.set_stride(element->size);
+  }
+
   void WriteCall(const llvm::CallBase& call) {
     if (call.getCalledOperand() == &markers_.thrower()) return;
     const bool has_result = !call.use_empty() && ValueTable::MayHoldPointer(*call.getType());
@@ -237,6 +274,7 @@ class BodyWriter {
     for (const llvm::Value* argument : call.args())
       event.add_arguments(values_.VariableOf(*argument));
     NoteVirtualCall(call, event);
+    NoteNumbers(call, event);
   }
 
   void WriteMarker(const Marker& marker, const llvm::CallBase& call) {
@@ -262,6 +300,12 @@ class BodyWriter {
         event.set_base(address.base);
         event.set_offset(address.offset);
         if (IsThreadsOwn(operand(0))) event.set_flags(event.flags() | summary::THREAD_OWN);
+        // A site's marker comes just before it.
+        const llvm::Instruction& site = *call.getNextNode();
+        if (marker.call.empty() && marker.kind != READ && Increments(site, markers_) &&
+            site.getOperand(llvm::isa<llvm::StoreInst>(site) ? 1 : 0) == &operand(0))
+          event.set_flags(event.flags() | summary::INCREMENTS);
+        NoteElement(operand(0), event);
         return;
       }
       case summary::LOCK:
@@ -298,6 +342,7 @@ class BodyWriter {
   const llvm::DenseSet<const llvm::Instruction*> unpublished_;
   const std::vector<ThreadLoops> thread_loops_;
   llvm::DenseMap<std::tuple<uint32_t, uint32_t, unsigned, unsigned>, uint32_t> place_positions_;
+  llvm::DenseMap<const llvm::Value*, uint32_t> tickets_;
   llvm::SmallVector<uint32_t> results_;
   summary::Block* block_ = nullptr;
   const llvm::Instruction* current_ = nullptr;

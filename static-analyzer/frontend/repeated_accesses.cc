@@ -15,13 +15,12 @@ namespace {
 // Follows a run of instructions that is entered only at its start.
 class Run {
  public:
-  // Whether the same bytes were accessed before, in the same way and on the same line.
+  // Whether the same bytes were read before on the same line.
   bool Repeats(const llvm::Instruction& instruction, const Access& access) {
     const llvm::DILocation* place = instruction.getDebugLoc();
     if (place == nullptr || place->getLine() == 0) return false;
     return !accesses_
-                .emplace(Original(access.address), access.bytes, access.mode, place->getFile(),
-                         place->getLine())
+                .emplace(Original(access.address), access.bytes, place->getFile(), place->getLine())
                 .second;
   }
 
@@ -61,8 +60,7 @@ class Run {
   Known loads_;
   Known computations_;
   llvm::DenseMap<const llvm::Value*, const llvm::Value*> originals_;
-  std::set<std::tuple<const llvm::Value*, uint64_t, AccessMode, const llvm::DIFile*, unsigned>>
-      accesses_;
+  std::set<std::tuple<const llvm::Value*, uint64_t, const llvm::DIFile*, unsigned>> accesses_;
 };
 
 }  // namespace
@@ -78,8 +76,8 @@ llvm::DenseSet<uint64_t> FindRepeatedSites(const llvm::Function& function,
       run.Step(instruction);
       if (operation == operations.operations.end()) return repeated;
       if (operation->instruction != &instruction) continue;
-      const bool is_plain = llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction) &&
-                            !instruction.isAtomic() && !instruction.isVolatile();
+      const bool is_plain = llvm::isa<llvm::LoadInst>(instruction) && !instruction.isAtomic() &&
+                            !instruction.isVolatile();
       const auto& accesses = operation++->accesses;
       if (is_plain && run.Repeats(instruction, accesses.front()))
         repeated.insert(accesses.front().site);

@@ -7,7 +7,7 @@
 
 namespace racehive::frontend {
 
-// The sites that repeat an earlier access of their own line, as the second `p->next` does in
+// The reads that repeat an earlier one of their own line, as the second `p->next` does in
 // `p->next && p->next->done`. Nothing that orders threads lies between the two, so whatever races
 // with the second also races with the first, which is probed in its place.
 llvm::DenseSet<uint64_t> FindRepeatedSites(const llvm::Function& function,

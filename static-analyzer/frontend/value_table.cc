@@ -14,18 +14,6 @@ llvm::Type* InnermostElement(llvm::Type* type) {
   return type;
 }
 
-// Whether programs may index past the declared end of this array field.
-bool MayBeFlexible(const llvm::StructType& record, unsigned field) {
-  if (record.getElementType(field)->getArrayNumElements() <= 1) return true;
-  if (!record.getElementType(field)->getArrayElementType()->isIntegerTy(8)) return false;
-  const unsigned after = record.getNumElements() - field - 1;
-  if (after != 1) return after == 0;
-  const llvm::Type* last = record.elements().back();
-  const bool may_be_padding = last->isArrayTy() && last->getArrayElementType()->isIntegerTy(8) &&
-                              last->getArrayNumElements() < 8;
-  return may_be_padding;
-}
-
 // Whether this is a step of a walk through memory, and not a move to a base class or a container.
 bool IsStep(const llvm::GEPOperator& element, int64_t bytes) {
   if (bytes == 1 || bytes == -1 || llvm::isa<llvm::PHINode>(element.getPointerOperand()))
@@ -43,6 +31,17 @@ bool AdjustsForMemberPointer(const llvm::GEPOperator& element) {
 }
 
 }  // namespace
+
+bool MayBeFlexible(const llvm::StructType& record, unsigned field) {
+  if (record.getElementType(field)->getArrayNumElements() <= 1) return true;
+  if (!record.getElementType(field)->getArrayElementType()->isIntegerTy(8)) return false;
+  const unsigned after = record.getNumElements() - field - 1;
+  if (after != 1) return after == 0;
+  const llvm::Type* last = record.elements().back();
+  const bool may_be_padding = last->isArrayTy() && last->getArrayElementType()->isIntegerTy(8) &&
+                              last->getArrayNumElements() < 8;
+  return may_be_padding;
+}
 
 ValueTable::ValueTable(const llvm::Function& function, Markers& markers, SymbolUse use_symbol,
                        summary::Body& body)

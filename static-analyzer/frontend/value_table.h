@@ -71,6 +71,9 @@ class ValueTable {
   std::vector<const llvm::Instruction*> owed_;
 };
 
+// Whether programs may index past the declared end of this array field.
+bool MayBeFlexible(const llvm::StructType& record, unsigned field);
+
 // Sizes and offsets beyond this count as unbounded.
 inline constexpr uint64_t kMaxSize = 1 << 30;
 inline uint32_t SizeOrZero(uint64_t size) { return size < kMaxSize ? size : 0; }
