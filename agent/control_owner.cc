@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -21,6 +22,8 @@ namespace racehive {
 namespace {
 
 constexpr off_t kSlotsOffset = offsetof(control::File, slots);
+constexpr char kPrivateFolder[] = "/dev/shm";
+constexpr char kPrivateName[] = "racehive-control";
 
 absl::Status Failure(std::string_view action, std::string_view path) {
   return absl::ErrnoToStatus(errno, absl::StrCat("cannot ", action, " the control file ", path));
@@ -37,18 +40,36 @@ absl::Status PrepareFolder(const std::filesystem::path& folder) {
   return absl::OkStatus();
 }
 
+// An owner locks its file before it gives it a size, and holds the lock for life. So a file with a
+// size and no lock is one whose owner was killed.
+void RemoveAbandonedFiles() {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(kPrivateFolder, error), end;
+       !error && entry != end; entry.increment(error)) {
+    if (entry->path().stem() != kPrivateName) continue;
+    const auto file = Descriptor::Open(entry->path(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+    struct stat status{};
+    if (file.ok() && fstat(file->get(), &status) == 0 && status.st_uid == geteuid() &&
+        status.st_size != 0 && flock(file->get(), LOCK_EX | LOCK_NB) == 0) {
+      unlink(entry->path().c_str());
+    }
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<ControlOwner>> ControlOwner::Create(
     const std::filesystem::path& path) {
   if (!path.empty())
     RH_RETURN_IF_ERROR(PrepareFolder(std::filesystem::absolute(path).parent_path()));
-  std::string name =
-      absl::StrCat(path.empty() ? "/dev/shm/racehive-control" : path.string(), ".XXXXXX");
+  RemoveAbandonedFiles();
+  std::string name = path.empty() ? std::filesystem::path(kPrivateFolder) / kPrivateName : path;
+  name += ".XXXXXX";
   Descriptor descriptor(mkostemp(name.data(), O_CLOEXEC));
   if (descriptor.get() < 0) return Failure("create", name);
   absl::Cleanup remove = [&] { unlink(name.c_str()); };
-  if (ftruncate(descriptor.get(), sizeof(control::File)) != 0 ||
+  if (flock(descriptor.get(), LOCK_EX) != 0 ||
+      ftruncate(descriptor.get(), sizeof(control::File)) != 0 ||
       fallocate(descriptor.get(), 0, 0, kSlotsOffset) != 0) {
     return Failure("allocate", name);
   }

@@ -17,6 +17,7 @@ namespace racehive {
 class ControlOwner {
  public:
   // An empty path makes a private file. An existing file is replaced, and never truncated.
+  // Removes the private files that this user's killed agents have left.
   static absl::StatusOr<std::unique_ptr<ControlOwner>> Create(const std::filesystem::path& path);
   ~ControlOwner();
 

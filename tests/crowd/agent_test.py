@@ -135,6 +135,22 @@ class AgentTest(EndToEndTest):
         done = self.execute(*AGENT, "./visitor", "5", status=5, RACEHIVE_TOKEN="rh_not_known")
         self.assertRegex(done.stderr, r"^(racehive: no evidence was sent: .* this token\n)?$")
 
+    def test_the_next_agent_removes_the_control_file_of_a_killed_one(self):
+        def start():
+            script = 'echo "$RACEHIVE_CONTROL" $$; exec sleep 600'
+            agent = self.start(*AGENT, "sh", "-c", script)
+            control, program = agent.stdout.readline().split()
+            return agent, Path(control), int(program)
+
+        killed, abandoned, orphan = start()
+        self.addCleanup(os.kill, orphan, signal.SIGKILL)
+        _, in_use, _ = start()
+        killed.kill()
+        killed.wait()
+        self.execute(*AGENT, "true")
+        self.assertFalse(abandoned.exists())
+        self.assertTrue(in_use.exists())
+
     def test_the_program_has_the_terminal(self):
         ours, theirs = pty.openpty()
         script = 'read -r word </dev/tty && echo "got $word" && exec ./visitor wait'
