@@ -117,6 +117,7 @@ void Courier::Keep(std::vector<Evidence> reports) {
       state.set_cpu_micros(state.cpu_micros() + report.cpu_micros());
       state.set_overhead_micros(state.overhead_micros() + report.overhead_micros());
       EndLeaseAfterHarm(report, state);
+      NoteReach(report, state);
     }
     state.set_executions(state.executions() + executions);
     state.set_dropped(state.dropped() + spool_.TakeDropped());
@@ -187,6 +188,7 @@ absl::Status Courier::Fetch(HiveClient& client, const std::set<uint64_t>& builds
   for (const uint64_t build : builds) {
     if (request.builds_size() < MAX_BUILDS_PER_FETCH) request.add_builds(build);
   }
+  AddReach(state_.Read(), request);
   const absl::Time asked = absl::Now();
   const auto response = client.Call(&Hive::Stub::FetchTasks, request);
   RH_RETURN_IF_ERROR(response.status());

@@ -39,6 +39,41 @@ void EndLeaseAfterHarm(const Evidence& report, AgentState& state) {
   }
 }
 
+void NoteReach(const Evidence& report, AgentState& state) {
+  Reach reach;
+  reach.set_build_id(report.build_id());
+  std::set<uint64_t> listed;
+  const auto add = [&](uint64_t candidate) {
+    if (listed.size() < MAX_REACHED_PER_BUILD && listed.insert(candidate).second) {
+      reach.add_candidates(candidate);
+    }
+  };
+  // Where two threads met there is most to learn.
+  for (const bool met : {true, false}) {
+    for (const Observation& seen : report.observations()) {
+      if (met ? !seen.pairs().empty() : !seen.sites().empty()) add(seen.candidate());
+    }
+  }
+  if (listed.empty()) return;
+  google::protobuf::RepeatedPtrField<Reach> reaches;
+  Reach& latest = *reaches.Add();
+  for (Reach& earlier : *state.mutable_reaches()) {
+    if (earlier.build_id() == report.build_id()) {
+      std::ranges::for_each(earlier.candidates(), add);
+    } else if (reaches.size() < MAX_BUILDS_PER_FETCH) {
+      reaches.Add(std::move(earlier));
+    }
+  }
+  latest = std::move(reach);
+  *state.mutable_reaches() = std::move(reaches);
+}
+
+void AddReach(const AgentState& state, FetchTasksRequest& request) {
+  for (const Reach& reach : state.reaches()) {
+    if (std::ranges::count(request.builds(), reach.build_id()) != 0) *request.add_reaches() = reach;
+  }
+}
+
 bool IsInForce(const Lease& lease, Steering steering, absl::Time now) {
   const int64_t seconds = absl::ToUnixSeconds(now);
   return lease.steering() == steering && lease.granted() <= seconds && seconds < lease.expires();

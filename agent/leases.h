@@ -16,6 +16,12 @@ void RenewLeases(const FetchTasksRequest& request, const FetchTasksResponse& res
 // Stops the steering of a build that has just crashed or hung under it, in case the hive is away.
 void EndLeaseAfterHarm(const Evidence& report, AgentState& state);
 
+// Remembers which candidates the report reached, so that the hive can ask for more on those.
+void NoteReach(const Evidence& report, AgentState& state);
+
+// Adds what is remembered of the request's builds.
+void AddReach(const AgentState& state, FetchTasksRequest& request);
+
 bool IsInForce(const Lease& lease, Steering steering, absl::Time now);
 
 // The lease's tasks, without their pauses unless it is in force.

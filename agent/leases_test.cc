@@ -33,6 +33,32 @@ TEST(LeasesTest, SteeringEndsWithTheLeaseAndWatchingGoesOn) {
   EXPECT_FALSE(Steers(state, kStart, STEERING_OFF));
 }
 
+TEST(LeasesTest, AFetchNamesTheCandidatesReachedLatest) {
+  AgentState state;
+  const auto note = [&](uint64_t build, uint64_t first, uint64_t last) {
+    Evidence report;
+    report.set_build_id(build);
+    report.add_observations()->set_candidate(999'999);
+    for (uint64_t candidate = first; candidate <= last; ++candidate) {
+      Observation& seen = *report.add_observations();
+      seen.set_candidate(candidate);
+      seen.add_sites();
+    }
+    NoteReach(report, state);
+  };
+  note(1, 1, 2000);
+  note(2, 7, 7);
+  note(1, 3000, 3000);
+  FetchTasksRequest request;
+  request.add_builds(1);
+  AddReach(state, request);
+  ASSERT_EQ(request.reaches_size(), 1);
+  const auto& reached = request.reaches(0).candidates();
+  ASSERT_EQ(reached.size(), MAX_REACHED_PER_BUILD);
+  EXPECT_EQ(reached[0], 3000U);
+  EXPECT_EQ(reached[1], 1U);
+}
+
 TEST(LeasesTest, ACrashAfterSteeringEndsTheLease) {
   AgentState state;
   Renew(1, true, state);

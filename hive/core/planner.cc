@@ -22,6 +22,8 @@ constexpr float kLongShot = 6;
 // A gentle tester can afford few pauses, and they are taken in the order in which they come up.
 constexpr float kGentleLongShot = 1.9F;
 constexpr size_t kGentleGuesses = 2;
+// One plan in this many ignores what its agent has reached, in case the agent now reaches more.
+constexpr uint64_t kExploreEvery = 4;
 
 // How often a candidate appears in the rota.
 int Turns(const Candidate& candidate, Verdict verdict) {
@@ -30,6 +32,7 @@ int Turns(const Candidate& candidate, Verdict verdict) {
     case LIKELY_FALSE_POSITIVE:
       return 1;
     case TRUE_RACE:
+    case VIOLATED:
       return 2;
     case UNTESTED:
       return 3 * for_rank;
@@ -38,12 +41,49 @@ int Turns(const Candidate& candidate, Verdict verdict) {
   }
 }
 
-void SortByValue(std::vector<Experiment>& experiments) {
-  std::ranges::stable_sort(experiments, std::greater(), &Experiment::value);
-}
+// Best first.
+using Shortlist = absl::Span<const Experiment* const>;
 
-bool Promising(const std::vector<Experiment>& experiments) {
-  return !experiments.empty() && experiments.front().value >= kPromising;
+// Experiments of one kind, to be shared among agents. Movable only, since it points into itself.
+class Ranking {
+ public:
+  Ranking() = default;
+  explicit Ranking(std::vector<Experiment> experiments) : experiments_(std::move(experiments)) {
+    std::ranges::stable_sort(experiments_, std::greater(), &Experiment::value);
+    for (const Experiment& experiment : experiments_) {
+      all_.push_back(&experiment);
+      auto& own = by_candidate_[experiment.candidate->id()];
+      if (own.size() < kMostPerCandidate) own.push_back(&experiment);
+    }
+  }
+  Ranking(Ranking&&) = default;
+  Ranking& operator=(Ranking&&) = default;
+
+  // Those on the `reached` candidates, kept in `storage`; with none, all.
+  Shortlist Among(absl::Span<const uint64_t> reached,
+                  std::vector<const Experiment*>& storage) const {
+    if (reached.empty()) return all_;
+    for (const uint64_t candidate : reached) {
+      const auto found = by_candidate_.find(candidate);
+      if (found != by_candidate_.end()) {
+        storage.insert(storage.end(), found->second.begin(), found->second.end());
+      }
+    }
+    std::ranges::sort(storage);
+    return storage;
+  }
+
+ private:
+  // Bounds the work of one plan. Those that are tried lose value, and so make room for the rest.
+  static constexpr size_t kMostPerCandidate = 16;
+
+  std::vector<Experiment> experiments_;
+  std::vector<const Experiment*> all_;
+  absl::flat_hash_map<uint64_t, std::vector<const Experiment*>> by_candidate_;
+};
+
+bool Promising(Shortlist experiments) {
+  return !experiments.empty() && experiments.front()->value >= kPromising;
 }
 
 class AssignmentBuilder {
@@ -57,6 +97,7 @@ class AssignmentBuilder {
   }
 
   bool full() const { return assignment_.tasks_size() >= request_.max_tasks; }
+  bool half_full() const { return assignment_.tasks_size() >= request_.max_tasks / 2; }
 
   Task& Add(const Candidate& candidate) {
     Task*& task = tasks_[candidate.id()];
@@ -69,21 +110,21 @@ class AssignmentBuilder {
     return *task;
   }
 
-  void Steer(const std::vector<Experiment>& experiments, size_t most) {
+  void Steer(Shortlist experiments, size_t most) {
     if (experiments.empty() || most == 0) return;
     uint32_t limit = request_.steering == STEERING_FULL ? kFullMicros : kGentleMicros;
     if (request_.max_pause_micros != 0) limit = request_.max_pause_micros;
     const size_t shared = std::min(experiments.size(), most * kTurnsOfExperiments);
     const size_t start = shared <= most ? 0 : request_.turn * most % shared;
     const bool gentle = request_.steering == STEERING_GENTLE;
-    const float worthwhile =
-        request_.seed % 4 == 0 ? 0
-                               : experiments.front().value / (gentle ? kGentleLongShot : kLongShot);
+    const float worthwhile = request_.seed % 4 == 0 ? 0
+                                                    : experiments.front()->value /
+                                                          (gentle ? kGentleLongShot : kLongShot);
     size_t guesses = 0;
     // A site has one pause at a time.
     absl::flat_hash_set<uint64_t> paused;
     for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
-      const Experiment& experiment = experiments[(start + i) % shared];
+      const Experiment& experiment = *experiments[(start + i) % shared];
       // Long shots would upset the timing that better pauses rely on.
       if (experiment.value < worthwhile) continue;
       const bool guess = gentle && !experiment.suspected;
@@ -112,9 +153,13 @@ struct Planner::Agenda {
   const CandidateList& list;
   // Shuffled, with each candidate as often as it deserves.
   std::vector<const Candidate*> rota;
-  Experiments full;
+  // Those that have been reached, and need more trials for a verdict.
+  absl::flat_hash_map<uint64_t, const Candidate*> undecided;
+  Ranking discoveries;
+  Ranking harm_trials;
+  Ranking confirmations;
   // Without the candidates whose steering has been followed by a crash or a hang.
-  std::vector<Experiment> gentle;
+  Ranking gentle;
   uint64_t executions = 0;
 };
 
@@ -122,26 +167,33 @@ Planner::Planner(const BuildIndex& build, const BuildTally& tally, const Verdict
   auto agenda = std::make_unique<Agenda>(build.list());
   agenda->executions = tally.executions().executions();
   std::vector<std::pair<uint64_t, const Candidate*>> shuffled;
+  Experiments full;
+  std::vector<Experiment> gentle;
   for (const Candidate& candidate : build.list().candidates()) {
     const auto found = tally.candidates().find(candidate.id());
     const CandidateTally& seen =
         found == tally.candidates().end() ? CandidateTally::default_instance() : found->second;
-    for (int turn = Turns(candidate, JudgeCandidate(candidate, seen, rules)); turn > 0; --turn) {
+    const Verdict verdict = JudgeCandidate(candidate, seen, rules);
+    for (int turn = Turns(candidate, verdict); turn > 0; --turn) {
       shuffled.emplace_back(Combine(candidate.id(), turn), &candidate);
     }
-    std::vector<Experiment>& discoveries = agenda->full.discoveries;
-    const auto known = std::ssize(discoveries);
-    AddExperiments(build, candidate, seen, tally.executions(), agenda->full);
+    if (verdict == TESTING || verdict == SUSPECTED || verdict == SPIN_FLAG) {
+      agenda->undecided[candidate.id()] = &candidate;
+    }
+    // No schedule changes who owns an object.
+    if (candidate.confined()) continue;
+    const auto known = std::ssize(full.discoveries);
+    AddExperiments(build, candidate, seen, tally.executions(), full);
     if (seen.failures_after_steering() == 0) {
-      agenda->gentle.insert(agenda->gentle.end(), discoveries.begin() + known, discoveries.end());
+      gentle.insert(gentle.end(), full.discoveries.begin() + known, full.discoveries.end());
     }
   }
   std::ranges::sort(shuffled);
   for (const auto& [place, candidate] : shuffled) agenda->rota.push_back(candidate);
-  SortByValue(agenda->gentle);
-  SortByValue(agenda->full.discoveries);
-  SortByValue(agenda->full.harm_trials);
-  SortByValue(agenda->full.confirmations);
+  agenda->gentle = Ranking(std::move(gentle));
+  agenda->discoveries = Ranking(std::move(full.discoveries));
+  agenda->harm_trials = Ranking(std::move(full.harm_trials));
+  agenda->confirmations = Ranking(std::move(full.confirmations));
   agenda_ = std::move(agenda);
 }
 
@@ -150,20 +202,34 @@ Planner::~Planner() = default;
 Assignment Planner::Plan(const PlanRequest& request) const {
   AssignmentBuilder builder(agenda_->list.build_id(), request);
   const size_t most = std::max(request.max_steered, 0);
-  if (request.steering == STEERING_GENTLE) builder.Steer(agenda_->gentle, most);
+  // A pause in code that the agent never runs teaches nothing, and still counts as an attempt.
+  const bool explores = Combine(request.seed, kExploreEvery) % kExploreEvery == 0;
+  const absl::Span<const uint64_t> reached =
+      request.reached.first(explores ? 0 : request.reached.size());
+  std::vector<const Experiment*> storage[3];
+  if (request.steering == STEERING_GENTLE) {
+    builder.Steer(agenda_->gentle.Among(reached, storage[0]), most);
+  }
   if (request.steering == STEERING_FULL) {
+    const Shortlist discoveries = agenda_->discoveries.Among(reached, storage[0]);
+    const Shortlist harm_trials = agenda_->harm_trials.Among(reached, storage[1]);
+    const Shortlist confirmations = agenda_->confirmations.Among(reached, storage[2]);
     // An execution tries harm or looks for races, so that a crash has few possible causes.
-    const Experiments& all = agenda_->full;
     const uint64_t step = agenda_->executions + request.turn;
-    const bool discover = Promising(all.discoveries) ? step % 2 == 0 : step % 4 == 2;
-    if (Promising(all.confirmations) || (!all.confirmations.empty() && step % 4 == 3)) {
-      builder.Steer(all.confirmations, std::min<size_t>(most, 1));
-    } else if (all.harm_trials.empty() || (discover && !all.discoveries.empty())) {
-      builder.Steer(all.discoveries, most);
+    const bool discover = Promising(discoveries) ? step % 2 == 0 : step % 4 == 2;
+    if (Promising(confirmations) || (!confirmations.empty() && step % 4 == 3)) {
+      builder.Steer(confirmations, std::min<size_t>(most, 1));
+    } else if (harm_trials.empty() || (discover && !discoveries.empty())) {
+      builder.Steer(discoveries, most);
     } else {
-      const bool alone = all.harm_trials.front().value >= kLikelyHarm;
-      builder.Steer(all.harm_trials, alone ? std::min<size_t>(most, 1) : most);
+      const bool alone = harm_trials.front()->value >= kLikelyHarm;
+      builder.Steer(harm_trials, alone ? std::min<size_t>(most, 1) : most);
     }
+  }
+  for (size_t i = 0; i < reached.size() && !builder.half_full(); ++i) {
+    const auto found =
+        agenda_->undecided.find(reached[(request.seed % reached.size() + i) % reached.size()]);
+    if (found != agenda_->undecided.end()) builder.Add(*found->second);
   }
   const std::vector<const Candidate*>& rota = agenda_->rota;
   const uint64_t start = Combine(request.seed, request.turn) >> 1;

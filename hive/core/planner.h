@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "absl/types/span.h"
 #include "hive/core/build_index.h"
 #include "hive/core/verdict.h"
 #include "proto/tally.pb.h"
@@ -22,10 +23,12 @@ struct PlanRequest {
   // Counts the assignments made from this planner, so that agents who ask at the same moment steer
   // different candidates.
   uint64_t turn = 0;
+  // The candidates that this agent is known to reach. Empty if nothing is known of it.
+  absl::Span<const uint64_t> reached;
 };
 
 // Decides what each execution should do, from a snapshot of the evidence. Building one walks every
-// candidate; `Plan` costs only what it returns. Immutable, so thread-safe.
+// candidate; `Plan` costs only what it is given and returns. Immutable, so thread-safe.
 class Planner {
  public:
   // `build` must outlive the planner. `tally` need not.

@@ -116,5 +116,32 @@ TEST(Planner, SharesALongListAmongAgents) {
   EXPECT_EQ(planned.size(), 2000U);
 }
 
+TEST(Planner, PrefersAgentsThatReachTheCode) {
+  Hive hive(2000);
+  hive.Add(Ordered(10));
+  const Planner planner(hive.build, hive.tally, kCrowdRules);
+  // In how many of 200 plans the candidate is watched, and steered.
+  const auto share = [&](uint64_t reached) {
+    std::pair<int, int> plans;
+    for (uint64_t turn = 0; turn < 200; ++turn) {
+      const Assignment assignment =
+          planner.Plan({.seed = turn, .max_tasks = 20, .turn = turn, .reached = {&reached, 1}});
+      for (const Task& task : assignment.tasks()) {
+        plans.first += task.candidate() == kCandidate ? 1 : 0;
+        plans.second += task.pauses().empty() ? 0 : 1;
+      }
+    }
+    return plans;
+  };
+  EXPECT_EQ(share(kCandidate), std::pair(200, 200));
+  const auto [watched, steered] = share(kCandidate + 1);
+  EXPECT_LT(watched, 80);
+  EXPECT_GT(steered, 20);
+
+  const Assignment unsteered = planner.Plan(
+      {.steering = STEERING_OFF, .seed = 1, .max_tasks = 2, .reached = {&kCandidate, 1}});
+  EXPECT_EQ(unsteered.tasks(0).candidate(), kCandidate);
+}
+
 }  // namespace
 }  // namespace racehive::fixture

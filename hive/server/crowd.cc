@@ -1,5 +1,6 @@
 #include "hive/server/crowd.h"
 
+#include <algorithm>
 #include <vector>
 
 #include "absl/random/random.h"
@@ -63,6 +64,10 @@ absl::Status Crowd::FetchTasks(const Tester& tester, const FetchTasksRequest& re
                                FetchTasksResponse& response) {
   RH_RETURN_IF_ERROR(CheckCount(request.builds_size(), MAX_BUILDS_PER_FETCH, "builds in a call"));
   if (!Steering_IsValid(request.steering())) return absl::InvalidArgumentError("unknown steering");
+  for (const Reach& reach : request.reaches()) {
+    RH_RETURN_IF_ERROR(
+        CheckCount(reach.candidates_size(), MAX_REACHED_PER_BUILD, "reached candidates"));
+  }
   thread_local absl::InsecureBitGen random;
   for (const uint64_t build_id : request.builds()) {
     RH_ASSIGN_OR_RETURN(const int64_t build, FindPublished(tester.project, build_id));
@@ -71,10 +76,13 @@ absl::Status Crowd::FetchTasks(const Tester& tester, const FetchTasksRequest& re
         agendas_.Get(build, [&](const Agenda* previous) { return LoadAgenda(build, previous); });
     if (absl::IsNotFound(agenda.status())) continue;
     RH_RETURN_IF_ERROR(agenda.status());
+    const auto reach = std::ranges::find(request.reaches(), build_id, &Reach::build_id);
     *response.add_assignments() = (*agenda)->planner->Plan({
         .steering = tester.policy->steering_halted ? STEERING_OFF : request.steering(),
         .seed = absl::Uniform<uint64_t>(random),
         .turn = (*agenda)->turns->fetch_add(1, std::memory_order_relaxed),
+        .reached =
+            (reach != request.reaches().end() ? *reach : Reach::default_instance()).candidates(),
     });
   }
   response.set_lease_seconds(kLeaseSeconds);
