@@ -57,6 +57,15 @@ class SimTest(EndToEndTest):
         self.assertEqual(len(texts), 1)
         self.assertIn("The balance is -30", texts.pop())
 
+    def test_the_reports_name_the_failing_seed(self):
+        text = self.fail_bank("--json", "report.json", "--junit", "report.xml")
+        failed = json.loads((self.folder / "report.json").read_text())["failedSeed"]
+        self.assertIn(f"Seed {failed['seed']} failed", text)
+        self.assertEqual(failed["outcome"], "exited with status 1")
+        self.assertIn(failed["replay"], (self.folder / "report.xml").read_text())
+        _, *words = shlex.split(failed["replay"])
+        self.assertEqual(self.report(*words, status=PROGRAM_FAILED)["failedSeed"], failed)
+
     def test_the_failing_seed_does_not_depend_on_the_jobs(self):
         self.assertEqual(self.fail_bank("-j", "1"), self.fail_bank("-j", "7"))
 
@@ -137,6 +146,18 @@ class SimTest(EndToEndTest):
         self.sim("world", "files", "--seed", "1", "--real-files")
         self.assertEqual((self.folder / "link").read_text(), "hi\n")
 
+    def test_programs_and_libraries_come_from_the_overlay(self):
+        self.write("real.sh", '#!/bin/sh\necho "$1"\n')
+        (self.folder / "real.sh").chmod(0o755)
+        self.write("beside/empty.c", "")
+        for library in ["libreal.so", "beside/libbeside.so"]:
+            self.execute("cc", "-shared", "beside/empty.c", "-o", library)
+        flags = ["-pthread", f"-Wl,-rpath,{self.folder}/beside", "-o", "world"]
+        self.execute("racehive-cc", PROGRAMS / "world.c", *flags, RACEHIVE_CANDIDATES="all")
+        before = set(self.folder.rglob("*"))
+        self.execute("racehive", "sim", "--seeds", "2", "--", "./world", "programs")
+        self.assertEqual(set(self.folder.rglob("*")), before)
+
     def test_a_write_that_goes_round_the_overlay_is_refused(self):
         landlock_version = ctypes.CDLL(None).syscall(444, None, 0, 1)
         if landlock_version < 2:
@@ -154,16 +175,19 @@ class SimTest(EndToEndTest):
         for scenario, kind, expected in [
             ("trusts_writes", "io", "No space left|Input/output error"),
             ("trusts_writes", "short", "at most . bytes move"),
+            ("trusts_stream_writes", "io", "No space left|Input/output error"),
+            ("trusts_stream_reads", "io", "Input/output error"),
             ("trusts_peer", "drop", "Connection reset"),
             ("trusts_clock", "clock", "the clock jumps by -"),
         ]:
-            with self.subTest(kind):
+            with self.subTest(f"{scenario} {kind}"):
                 self.sim("world", scenario, "--seeds", "10")
                 text = self.sim("world", scenario, "--faults", kind, status=PROGRAM_FAILED)
                 self.assertRegex(text, expected)
                 again = self.execute(*self.replay_command(text), status=PROGRAM_FAILED)
                 self.assertRegex(again.stdout, expected)
         self.sim("world", "retries_writes", "--faults", "short", "--seeds", "30")
+        self.sim("world", "checks_streams", "--faults", "all", "--seeds", "30")
 
     def test_a_trace_is_shrunk_and_shows_the_stale_read(self):
         self.fail_bank("--trace", "bank.json")

@@ -1,6 +1,8 @@
 // Sends every call that names a file through the overlay.
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,6 +21,7 @@ namespace {
 
 using overlay::Path;
 using overlay::Use;
+using overlay::UseOfOpen;
 
 int Finish(int error) { return error == 0 ? 0 : (errno = error, -1); }
 bool Follows(int flags) { return (flags & AT_SYMLINK_NOFOLLOW) == 0; }
@@ -33,17 +36,6 @@ auto Through(const Path& path, Call call) -> decltype(call("")) {
   } else {
     return -1;
   }
-}
-
-Use UseOfOpen(int flags) {
-  if ((flags & O_TMPFILE) == O_TMPFILE) return Use::kChange;
-  if ((flags & O_CREAT) != 0) {
-    return (flags & O_EXCL) != 0    ? Use::kCreate
-           : (flags & O_TRUNC) != 0 ? Use::kReplace
-                                    : Use::kChangeOrCreate;
-  }
-  if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0) return Use::kChange;
-  return (flags & O_PATH) != 0 ? Use::kRead : Use::kList;
 }
 
 Use UseOfMode(std::string_view mode) {
@@ -138,8 +130,6 @@ RH_PATH_CALL(int, faccessat, (int folder, const char* path, int mode, int flags)
 RH_PATH_CALL(ssize_t, readlinkat, (int folder, const char* path, char* target, size_t size),
              (folder, path, target, size), folder, path, Use::kRead, false)
 RH_PATH_CALL(int, chdir, (const char* path), (path), AT_FDCWD, path, Use::kRead)
-RH_PATH_CALL(int, execve, (const char* path, void* words, void* environment),
-             (path, words, environment), AT_FDCWD, path, Use::kRead)
 
 RH_PATH_CALL(int, mkdirat, (int folder, const char* path, mode_t mode), (folder, path, mode),
              folder, path, Use::kCreate, false)
@@ -162,6 +152,21 @@ RH_PATH_CALL(int, utime, (const char* path, void* times), (path, times), AT_FDCW
              Use::kChange)
 RH_PATH_CALL(int, setxattr, (const char* path, char* name, void* value, size_t size, int flags),
              (path, name, value, size, flags), AT_FDCWD, path, Use::kChange)
+
+RH_INTERPOSE(int, glob, const char* pattern, int flags, void* on_error, glob_t* found) {
+  const auto real = RH_REAL_VERSION(glob, "GLIBC_2.27");
+  if (found == nullptr || (flags & GLOB_ALTDIRFUNC) != 0)
+    return real(pattern, flags, on_error, found);
+  found->gl_opendir = Sim_opendir;
+  found->gl_readdir = [](void* folder) { return readdir(static_cast<DIR*>(folder)); };
+  found->gl_closedir = [](void* folder) { closedir(static_cast<DIR*>(folder)); };
+  found->gl_stat = [](const char* path, struct stat* status) { return Sim_stat(path, status); };
+  found->gl_lstat = [](const char* path, struct stat* status) { return Sim_lstat(path, status); };
+  const int result = real(pattern, flags | GLOB_ALTDIRFUNC, on_error, found);
+  found->gl_flags &= ~GLOB_ALTDIRFUNC;
+  return result;
+}
+RH_ALIAS(glob, glob64);
 
 RH_INTERPOSE(ssize_t, readlink, const char* path, char* target, size_t size) {
   return Sim_readlinkat(AT_FDCWD, path, target, size);

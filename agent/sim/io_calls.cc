@@ -1,4 +1,6 @@
 // Descriptors are real. A call that would block waits in the scheduler until poll says it will not.
+#include "agent/sim/io_calls.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
@@ -190,6 +192,12 @@ ssize_t MoveBytes(Thread& self, Call call, const Transfer& transfer, const void*
 
 }  // namespace
 
+int DrawTransferError(Thread& self, Call call, int descriptor, Kind kind) {
+  AwaitDescriptor(self, call, descriptor, kind, /*blocks=*/false);
+  size_t size = 0;
+  return -InjectFault(self, descriptor, kind == Kind::kSend, size);
+}
+
 #define RH_FILE_CALLS(plain, vector, positioned, kind)                                        \
   RH_INTERPOSE(ssize_t, plain, int descriptor, void* bytes, size_t size) {                    \
     Thread* self = Self();                                                                    \
@@ -282,9 +290,9 @@ RH_INTERPOSE(ssize_t, send, int descriptor, void* bytes, size_t size, int flags)
 
 RH_INTERPOSE(int, fsync, int descriptor) {
   if (Thread* self = Self()) {
-    AwaitDescriptor(*self, RH_CALL, descriptor, Kind::kSend, false);
-    size_t size = 0;
-    if (const int error = InjectFault(*self, descriptor, true, size)) return errno = -error, -1;
+    if (const int error = DrawTransferError(*self, RH_CALL, descriptor, Kind::kSend)) {
+      return errno = error, -1;
+    }
   }
   // What goes to the overlay need never reach a disk.
   return overlay::IsOn() && TypeOf(descriptor) == S_IFREG ? 0 : RH_REAL(fsync)(descriptor);

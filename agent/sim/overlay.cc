@@ -272,6 +272,19 @@ int Prepare(Entry& entry, Use use) {
 
 }  // namespace
 
+Use UseOfOpen(int flags) {
+  if ((flags & O_TMPFILE) == O_TMPFILE) return Use::kChange;
+  if ((flags & O_CREAT) != 0) {
+    return (flags & O_EXCL) != 0    ? Use::kCreate
+           : (flags & O_TRUNC) != 0 ? Use::kReplace
+                                    : Use::kChangeOrCreate;
+  }
+  if ((flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0) return Use::kChange;
+  return (flags & O_PATH) != 0 ? Use::kRead : Use::kList;
+}
+
+bool Holds(const char* real_path) { return IsOn() && IsUnder(real_path, root); }
+
 bool IsOn() {
   if (!root_is_known.load(std::memory_order_acquire)) {
     if (const char* named = getenv(kOverlayVariable)) snprintf(root, sizeof(root), "%s", named);

@@ -28,7 +28,11 @@ enum class Use : uint8_t {
   kCreate,
 };
 
+Use UseOfOpen(int flags);
+
 bool IsOn();
+// Whether a real path is inside the overlay's folder.
+bool Holds(const char* real_path);
 
 // Where a call should go for the path that the program gave it.
 class Path {

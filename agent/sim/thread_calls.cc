@@ -15,6 +15,7 @@
 #include "agent/sim/outside.h"
 #include "agent/sim/scheduler.h"
 #include "agent/sim/signals.h"
+#include "agent/sim/streams.h"
 #include "agent/sim/watchdog.h"
 
 namespace racehive::sim {
@@ -206,6 +207,7 @@ void StartProcess() {
   InstallHandlers();
   // As on a terminal, so that a run that crashes has still printed what came before.
   setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (journal::settings().faults != 0) InterposeOnStreams();
   StartThreads();
 }
 

@@ -50,8 +50,13 @@ std::string FormatJunit(const Report& report, const OutputOptions& options) {
   const std::string failed =
       absl::StrCat(report.failed_executions(), " of ",
                    words::Count(report.executions(), "execution"), " failed");
+  const FailedSeed& seed = report.failed_seed();
+  const std::string details =
+      report.has_failed_seed()
+          ? absl::StrCat("Seed ", seed.seed(), ": ", seed.outcome(), "\nReplay: ", seed.replay())
+          : failed;
   add("program", options.kind == ReportKind::kAnalysis ? "is analysed" : "runs", "",
-      ProgramFailed(report, options) ? failure(failed, failed) : "");
+      ProgramFailed(report, options) ? failure(failed, details) : "");
   for (const Finding& finding : ListFindings(report)) {
     const bool fails = Fails(finding, options);
     skipped += fails ? 0 : 1;

@@ -25,6 +25,7 @@ cc_library(
     ],
     deps = [
         "//agent/sim:record",
+        "//base:cache_folder",
         "//base:files",
         "//base:fingerprint",
     ],

@@ -1,12 +1,12 @@
 #include "cli/sim/departure.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/cache_folder.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
 
@@ -17,13 +17,10 @@ constexpr char kVersion[] = "racehive-schedule-1";
 
 // Empty if there is no place for it.
 std::filesystem::path PathOf(const Run& run, uint64_t settings) {
-  const char* cache = std::getenv("XDG_CACHE_HOME");
-  const char* home = std::getenv("HOME");
-  if (cache == nullptr && home == nullptr) return {};
+  const std::filesystem::path folder = CacheFolder("schedules");
+  if (folder.empty()) return {};
   const uint64_t key = Combine(Combine(run.summary.identity, run.seed), settings);
-  return (cache != nullptr ? std::filesystem::path(cache)
-                           : std::filesystem::path(home) / ".cache") /
-         "racehive/schedules" / absl::StrCat(absl::Hex(key, absl::kZeroPad16));
+  return folder / absl::StrCat(absl::Hex(key, absl::kZeroPad16));
 }
 
 std::optional<Run> Load(const std::filesystem::path& path) {

@@ -77,6 +77,7 @@ absl::Status CompleteRequest(Options& options, const std::vector<std::string>& c
     RH_ASSIGN_OR_RETURN(Trace trace, ReadTrace(options.schedule));
     request.seed = trace.seed;
     request.script = std::move(trace.script);
+    request.script_file = options.schedule;
     conditions.faults = trace.faults;
     conditions.max_pause = absl::Nanoseconds(trace.max_pause_nanos);
   }

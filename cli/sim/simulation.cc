@@ -153,7 +153,8 @@ class Simulation {
     RH_RETURN_IF_ERROR(Observe(run, runner->TakeEvidence(), runner->modules()));
     if (!request_.hide_output) fwrite(run.output.data(), 1, run.output.size(), stdout);
     RH_RETURN_IF_ERROR(CheckScheduled(run));
-    Say("Seed ", run.seed, run.failed() ? " failed: " + Outcome(run) : DescribeSuccess(run), "\n");
+    if (run.failed()) NoteFailure(run);
+    Say("Seed ", run.seed, failed_ ? " failed: " + failed_->outcome() : DescribeSuccess(run), "\n");
     Say("Schedule ", absl::Hex(run.summary.digest, absl::kZeroPad16), ": ", run.summary.steps,
         " steps in ", run.summary.thread_count,
         run.summary.thread_count == 1 ? " thread.\n" : " threads.\n");
@@ -177,6 +178,8 @@ class Simulation {
     RH_ASSIGN_OR_RETURN(Run first, runner->Execute({.seed = 1, .detailed = true}));
     return WriteTrace(*runner, std::move(first));
   }
+
+  const std::optional<FailedSeed>& failed() const { return failed_; }
 
   std::string TakeText() {
     if (const std::string causes = OutsideCauses(outside_); !causes.empty()) {
@@ -215,6 +218,17 @@ class Simulation {
 
   std::string Outcome(const Run& run) { return DescribeOutcome(run, LocatorFor(run)); }
 
+  void NoteFailure(const Run& run) {
+    FailedSeed& failed = failed_.emplace();
+    failed.set_seed(run.seed);
+    failed.set_outcome(words::ValidUtf8(Outcome(run)));
+    const std::string schedule = request_.script
+                                     ? "--schedule " + words::ShellWord(request_.script_file)
+                                     : absl::StrCat("--seed ", run.seed);
+    failed.set_replay(words::ValidUtf8(absl::StrCat(
+        "racehive sim ", schedule, " ", request_.replay_options, "-- ", request_.quoted_command)));
+  }
+
   // These endings are the scheduler's limits, and no fault of the program's.
   absl::Status CheckScheduled(const Run& run) {
     if (run.summary.ending < Ending::kUnmodelled) return absl::OkStatus();
@@ -239,10 +253,9 @@ class Simulation {
       RH_ASSIGN_OR_RETURN(again, runner.Execute({.seed = failure.seed, .detailed = true}));
     }
     const bool repeats = again && again->FailsLike(failure);
+    NoteFailure(repeats ? *again : failure);
     Say("Seed ", failure.seed, " failed, on try ", runs_, " of ", request_.seeds, ": ",
-        Outcome(repeats ? *again : failure), "\n", QuoteOutput(failure));
-    Say("Replay: racehive sim --seed ", failure.seed, " ", request_.replay_options, "-- ",
-        request_.quoted_command, "\n");
+        failed_->outcome(), "\n", QuoteOutput(failure), "Replay: ", failed_->replay(), "\n");
     if (again && !again->abandoned) {
       SayDeparture(FindDeparture(failure, *again), failure);
       if (!repeats) Say("It did not fail in the same way when the seed was run again.\n");
@@ -289,6 +302,7 @@ class Simulation {
   uint32_t runs_ = 0;
   absl::flat_hash_set<uint64_t> schedules_;
   Summary outside_ = {};
+  std::optional<FailedSeed> failed_;
   std::string text_;
 };
 
@@ -309,6 +323,7 @@ absl::StatusOr<Findings> Simulate(Request request, const CandidateList& list) {
   Simulation simulation(request, list, *races);
   RH_RETURN_IF_ERROR(request.seed ? simulation.RunOne(attended) : simulation.RunMany());
   RH_ASSIGN_OR_RETURN(Report report, races->MakeReport());
+  if (const auto& failed = simulation.failed()) *report.mutable_failed_seed() = *failed;
   return Findings{std::move(report), simulation.TakeText()};
 }
 

@@ -18,6 +18,8 @@ struct Request {
   // One run, in place of an exploration.
   std::optional<uint64_t> seed;
   std::optional<Script> script;
+  // The trace that it came from.
+  std::string script_file;
   // The file to write, or empty.
   std::string trace;
   // Standard output is taken by a report.
