@@ -19,6 +19,9 @@ static_assert(static_cast<int>(abi::Mode::kWrite) == WRITE &&
               static_cast<int>(abi::Mode::kAtomicWrite) == ATOMIC_WRITE &&
               static_cast<int>(abi::Mode::kFree) == FREE);
 
+static_assert(static_cast<int>(control::Proof::kCollision) == COLLISION &&
+              static_cast<int>(control::Proof::kConfinement) == CONFINEMENT);
+
 uint32_t SaturatedSum(uint32_t a, uint32_t b) {
   return std::min<uint64_t>(uint64_t{a} + b, UINT32_MAX);
 }
@@ -71,6 +74,9 @@ void AddToPair(const control::Event& event, const EventSource& source, PairObser
   pair.set_second(event.other);
   if (event.kind == EventKind::kGuarded) {
     return pair.set_guarded(SaturatedSum(pair.guarded(), event.amount));
+  }
+  if (event.kind == EventKind::kViolated) {
+    return pair.set_violated(SaturatedSum(pair.violated(), event.amount));
   }
   const bool first_of_its_kind =
       pair.untracked() == 0 && pair.ordered() == 0 && pair.suspected() == 0 && pair.raced() == 0;
@@ -130,7 +136,7 @@ void TrialLog::Add(const control::Event& event, const EventSource& source) {
     for (const uint64_t candidate : CandidatesOf(event.site, event.site)) {
       AddToSite(event, seen_[candidate].sites[event.site]);
     }
-  } else if (event.kind >= EventKind::kUntracked && event.kind <= EventKind::kRaced) {
+  } else if (event.kind >= EventKind::kUntracked && event.kind <= EventKind::kViolated) {
     for (const uint64_t candidate : CandidatesOf(event.site, event.other)) {
       auto& pairs = seen_[candidate].pairs;
       const SitePair key(event.site, event.other);
@@ -143,7 +149,8 @@ void TrialLog::Add(const control::Event& event, const EventSource& source) {
 
 void TrialLog::Add(const control::Race& race, const EventSource& source) {
   RaceRecord record;
-  record.set_proof(race.collision != 0 ? COLLISION : HAPPENS_BEFORE);
+  record.set_proof(static_cast<Proof>(
+      std::clamp(race.proof, control::Proof::kCollision, control::Proof::kConfinement)));
   *record.mutable_first() = Convert(race.first, source);
   *record.mutable_second() = Convert(race.second, source);
   for (const uint64_t candidate : CandidatesOf(race.first.site, race.second.site)) {

@@ -27,7 +27,18 @@ enum Fact : uint64_t {
   // Of a function version: unknown code does not call it. Modelled callers (thread starts, once,
   // start-up and exit, `main`) do not count as unknown.
   kNoUnknownCaller = 1 << 5,
+  // Of `kWholeProgram`: it confines some object to a thread, and that may be a local variable.
+  kConfines = 1 << 16,
+  kConfinesLocals = 1 << 17,
 };
+
+inline constexpr uint64_t kWholeProgram = 0;
+
+// Whether a site that calls this function declares who owns its bytes, and touches none of them.
+inline bool DeclaresOwner(std::string_view function) {
+  return function == "__racehive_confine" || function == "__racehive_hand_over" ||
+         function == "__racehive_unconfine";
+}
 
 // A view of the bytes of a candidates file, which must outlive it. Thread-safe.
 class ProbeTable {

@@ -45,6 +45,25 @@ COUNTERS = """
       return pthread_join(thread, 0);
     }"""
 
+# The attribute does not extend to what the function calls.
+UNSANITIZED = """
+    #include <pthread.h>
+    int estimate, exact;
+    static int read_exact(void) { return exact; }
+    __attribute__((%s)) static int peek(void);
+    static int peek(void) { return estimate + read_exact(); }
+    void* count(void* unused) {
+      estimate = 1;
+      exact = 1;
+      return unused;
+    }
+    int main(void) {
+      pthread_t thread;
+      pthread_create(&thread, 0, count, 0);
+      const int seen = peek();
+      return pthread_join(thread, 0) + seen / 3;
+    }"""
+
 
 class AnnotationsTest(EndToEndTest):
     def check(self, source, status):
@@ -70,6 +89,21 @@ class AnnotationsTest(EndToEndTest):
         (candidate,) = self.check(COUNTERS % "", CLEAN)["candidates"]
         self.assertEqual({race["standing"] for race in candidate["races"]}, {"SUPPRESSED"})
         self.check(COUNTERS % "exact++;", RACES)
+
+    def test_a_race_that_thread_sanitizer_would_skip_is_counted_and_fails_nothing(self):
+        for attribute, standing in {
+            'no_sanitize("thread")': "SUPPRESSED",
+            "no_sanitize_thread": "SUPPRESSED",
+            'no_sanitize("address")': "NEW",
+        }.items():
+            with self.subTest(attribute):
+                report = self.check(UNSANITIZED % attribute, RACES)
+                standings = {
+                    (race["location"], race["standing"])
+                    for candidate in report["candidates"]
+                    for race in candidate["races"]
+                }
+                self.assertEqual(standings, {("estimate", standing), ("exact", "NEW")})
 
     def test_a_plain_build_is_unchanged(self):
         def compiled(*pair):

@@ -124,6 +124,16 @@ extern uint8_t __racehive_tracking;
 [[clang::preserve_most]] void __racehive_thread(racehive::abi::ThreadEvent event,
                                                 const void* object);
 
+// Called with no guard, in a program that confines objects, where the life of some memory begins or
+// ends. `event` is one of `kAllocated` to `kFreeNewBlock`.
+[[clang::preserve_most]] void __racehive_renew(racehive::abi::Sync event, const void* object,
+                                               uint64_t size);
+// The functions behind racehive/annotations.h. `site` is zero where the analysis has not seen the
+// call, and the bytes then have no owner.
+void __racehive_confine(const void* address, uint64_t size, uint64_t site);
+void __racehive_hand_over(const void* address, uint64_t size, uint64_t site);
+void __racehive_unconfine(const void* address, uint64_t size, uint64_t site);
+
 // Called in place of pthread_create, thrd_create, and pthread_once or call_once, with the function
 // that they replace as an added argument. `privacy` is `kPrivate` or zero.
 int __racehive_posix_create(void* thread, const void* attributes, void* start, void* argument,

@@ -118,6 +118,8 @@ enum class EventKind : uint32_t {
   kOrdered,
   kSuspected,
   kRaced,
+  // `other` broke the confinement declared at `site`, `amount` more times.
+  kViolated,
 };
 
 struct Event {
@@ -154,8 +156,11 @@ struct Access {
   HeldLock locks[kHeldLocks];
 };
 
+// As `Proof` in evidence.proto.
+enum class Proof : uint32_t { kCollision = 1, kHappensBefore, kConfinement };
+
 struct Race {
-  uint32_t collision;
+  Proof proof;
   Access first;
   Access second;
 };

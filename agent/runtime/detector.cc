@@ -63,7 +63,8 @@ void Compare(Arrival& arrival, const AccessTable::Cell& cell, uint8_t mask) {
     if (outcome != EventKind::kRaced) continue;
     if (count < kCheckedEvery || count % kCheckedEvery == 0) {
       arrival.NeedStack();
-      ReportRace(false, earlier, std::popcount(earlier.mask), later, arrival.access.size);
+      ReportRace(control::Proof::kHappensBefore, earlier, std::popcount(earlier.mask), later,
+                 arrival.access.size);
     }
   }
 }

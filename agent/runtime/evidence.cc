@@ -111,16 +111,16 @@ uint32_t ReportPair(EventKind outcome, const Record& first, const Record& second
   return count;
 }
 
-void ReportRace(bool collision, const Record& first, uint64_t first_size, const Record& second,
-                uint64_t second_size) {
+void ReportRace(control::Proof proof, const Record& first, uint64_t first_size,
+                const Record& second, uint64_t second_size) {
   constexpr uint64_t kRecordsKind = 0x80;
-  const uint64_t pair = PairKey(kRecordsKind + (collision ? 1 : 0), first, second);
+  const uint64_t pair = PairKey(kRecordsKind + static_cast<uint64_t>(proof), first, second);
   Loose<uint32_t>& of_stacks = CountOf(Combine(pair, uint64_t{first.stack} << 32 | second.stack));
   Loose<uint32_t>& of_pair = CountOf(pair);
   if (of_stacks.get() != 0 || of_pair.get() >= kRecordsPerPair) return;
   if (!first.has_stack && of_pair.get() == 0) StateOf(first).wanted_stacks.set(kStacksForReport);
   const bool written = TheProcess().slot().races.Push([&](control::Race& race) {
-    race.collision = collision;
+    race.proof = proof;
     LockNumbers numbers;
     Describe(first, first_size, numbers, race.first);
     Describe(second, second_size, numbers, race.second);

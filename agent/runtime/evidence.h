@@ -13,7 +13,7 @@ void Report(const control::Event& event);
 uint32_t ReportPair(control::EventKind outcome, const Record& first, const Record& second);
 
 // The sizes are of the bytes that each side is known to have touched.
-void ReportRace(bool collision, const Record& first, uint64_t first_size, const Record& second,
-                uint64_t second_size);
+void ReportRace(control::Proof proof, const Record& first, uint64_t first_size,
+                const Record& second, uint64_t second_size);
 
 }  // namespace racehive::runtime

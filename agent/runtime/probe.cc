@@ -1,10 +1,13 @@
 // What happens at an armed site: sampling, and then the three stages.
+#include "agent/runtime/probe.h"
+
 #include <string.h>
 
 #include <algorithm>
 #include <iterator>
 
 #include "agent/runtime/arrival.h"
+#include "agent/runtime/confinement.h"
 #include "agent/runtime/detector.h"
 #include "agent/runtime/evidence.h"
 #include "agent/runtime/handover.h"
@@ -145,6 +148,7 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
     arrival.NeedStack();
   }
 
+  if (TheLife().confinement.load(std::memory_order_relaxed) != nullptr) CheckOwner(arrival);
   if (arrival.site.after_call != 0) {
     // If the site was armed during the call, these are of an earlier call, and the record is late.
     record.late = thread.call_epoch != thread.epoch;
@@ -204,6 +208,13 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
 }
 
 }  // namespace
+
+bool NoteSite(abi::Site& site, const Thread& thread) {
+  SiteState* state = StateOf(site);
+  if (state != nullptr) NoteReached(*state, thread);
+  return state != nullptr;
+}
+
 }  // namespace racehive::runtime
 
 void __racehive_probe(racehive::abi::Site* site, const void* address, uint64_t size) {

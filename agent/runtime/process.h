@@ -18,6 +18,7 @@ namespace racehive::runtime {
 // Modules with another layout of this state do not share it.
 inline constexpr uint32_t kStateVersion = 1;
 
+struct Confinement;
 struct Handover;
 struct PauseTask;
 
@@ -229,6 +230,8 @@ struct alignas(control::kPageSize) Life {
   Loose<uint32_t> own_rounds;
   // Picks the addresses that hot sites see, and the bits that stand for locks.
   Loose<uint64_t> seed;
+  // Null until the program confines an object.
+  std::atomic<Confinement*> confinement;
 
   Steering steering;
   Tracking tracking;

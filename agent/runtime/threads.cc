@@ -4,6 +4,7 @@
 
 #include <iterator>
 
+#include "agent/runtime/confinement.h"
 #include "agent/runtime/ordering.h"
 
 namespace racehive::runtime {
@@ -93,6 +94,9 @@ Thread* MeetThread() {
     for (uint32_t lane = 0; lane < kLanes; ++lane) {
       thread->history.possible.epochs[lane] = threads.epochs[lane].load();
     }
+    // Its thread-local variables lie just below, where an ended thread's may have been confined.
+    constexpr uintptr_t kThreadLocalBytes = 1 << 18;
+    Disown(pointer - kThreadLocalBytes, kThreadLocalBytes);
   }
   return current_thread = thread;
 }

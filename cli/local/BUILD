@@ -16,6 +16,7 @@ cc_library(
     ],
     deps = [
         "//agent:execution",
+        "//base:cache_folder",
         "//base:files",
         "//cli/symbols:read_symbols",
         "//hive/core:planner",

@@ -144,6 +144,11 @@ Assignment LocalRun::Plan(Steering steering, int most_steered) const {
 
 void LocalRun::Assign(Assignment assignment) {
   assignment.set_every_site(build_->list().build_id() == kAllSitesBuild);
+  // One execution must give every violation, and sampling would miss some.
+  if (options_.runs == 1 &&
+      std::ranges::any_of(build_->list().candidates(), &Candidate::confined)) {
+    assignment.set_unsampled(true);
+  }
   session_->Assign({std::move(assignment)});
 }
 

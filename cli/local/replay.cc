@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "base/cache_folder.h"
 #include "base/status_macros.h"
 #include "hive/core/experiments.h"
 #include "hive/core/report.h"
@@ -24,15 +24,8 @@ constexpr absl::Duration kLongestPause = absl::Milliseconds(200);
 
 // A cache, whose name holds its format's version. Empty if the user has no cache folder.
 std::filesystem::path MemoryFile(const BuildIndex& build) {
-  std::filesystem::path folder;
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); cache != nullptr && *cache != '\0') {
-    folder = cache;
-  } else if (const char* home = std::getenv("HOME")) {
-    folder = std::filesystem::path(home) / ".cache";
-  } else {
-    return {};
-  }
-  return folder / "racehive/replays-1" / FormatId(build.list().build_id());
+  const std::filesystem::path folder = CacheFolder("replays-1");
+  return folder.empty() ? folder : folder / FormatId(build.list().build_id());
 }
 
 // One way to force the race.
@@ -45,7 +38,7 @@ std::vector<Way> RememberedWays(const BuildIndex& build, std::string_view id) {
   BuildTally tally;
   if (!tally.ParseFromString(ReadFile(MemoryFile(build)).value_or(""))) return {};
   const absl::StatusOr<ProvenRace> race = Reporter(build, {}).FindRace(tally, id);
-  if (!race.ok()) return {};
+  if (!race.ok() || race->owner->confined()) return {};
   const auto [candidate, sites] = race->sources.front();
   return {{candidate, ReplayPause(tally.candidates().at(candidate->id()), *sites)}};
 }

@@ -23,6 +23,9 @@ class Clearance {
   explicit Clearance(const Report& report) : complete_(report.analysis().failed_units().empty()) {
     for (const CandidateReport& candidate : report.candidates()) {
       (candidate.verdict() == LIKELY_FALSE_POSITIVE ? clean_ : open_).insert(candidate.id());
+      for (const SiteReport& site : candidate.sites()) {
+        if (site.has_violation_id()) confined_lines_.insert(site.violation_id());
+      }
     }
     for (const Finding& finding : ListFindings(report)) {
       seen_.emplace(finding.rule->entry, finding.id);
@@ -33,7 +36,12 @@ class Clearance {
 
   bool Clears(const std::pair<std::string, std::string>& key,
               const std::set<std::string>& candidates) const {
-    return !Saw(key) && std::ranges::all_of(candidates, [this](const std::string& id) {
+    if (Saw(key)) return false;
+    // The object stays a candidate when the offending line is taken away.
+    if (key.first == kViolationRule.entry && complete_ && !confined_lines_.contains(key.second)) {
+      return true;
+    }
+    return std::ranges::all_of(candidates, [this](const std::string& id) {
       return clean_.contains(id) || (complete_ && !open_.contains(id));
     });
   }
@@ -43,6 +51,7 @@ class Clearance {
   bool complete_;
   absl::flat_hash_set<std::string> clean_;
   absl::flat_hash_set<std::string> open_;
+  absl::flat_hash_set<std::string> confined_lines_;
   absl::flat_hash_set<std::pair<std::string, std::string>> seen_;
 };
 
@@ -84,7 +93,8 @@ absl::StatusOr<Baseline> Baseline::Parse(std::string_view file, std::string_view
     }
     if (!versioned) return line.Error("not a baseline; `racehive baseline update` writes one");
     const std::vector<std::string> ids = ParseIds(words);
-    if (ids.empty()) return line.Error("expected `race ID on ID` or `candidate ID`");
+    if (ids.empty())
+      return line.Error("expected `race ID on ID`, `violation ID on ID` or `candidate ID`");
     Entry& entry = baseline.entries_[{std::string(words[0]), ids[0]}];
     entry.candidates.insert(ids.begin() + (ids.size() > 1 ? 1 : 0), ids.end());
     if (const size_t mark = line.text.find('#'); mark != line.text.npos) {
@@ -142,11 +152,13 @@ void Baseline::Apply(Report& report) const {
         known_candidates.contains(candidate.id())) {
       candidate.set_standing(KNOWN);
     }
-    for (RaceReport& race : *candidate.mutable_races()) {
-      if (race.standing() == NEW && entries_.contains({std::string(kRaceRule.entry), race.id()})) {
+    const auto mark = [this](const Rule& rule, RaceReport& race) {
+      if (race.standing() == NEW && entries_.contains({std::string(rule.entry), race.id()})) {
         race.set_standing(KNOWN);
       }
-    }
+    };
+    for (RaceReport& race : *candidate.mutable_races()) mark(kRaceRule, race);
+    for (RaceReport& violation : *candidate.mutable_violations()) mark(kViolationRule, violation);
   }
 }
 

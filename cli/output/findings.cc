@@ -23,22 +23,39 @@ void PutWritesFirst(std::vector<AccessReport>& accesses) {
   });
 }
 
+Finding ProvenFinding(const Rule& rule, const CandidateReport& candidate, const RaceReport& race) {
+  return {.rule = &rule,
+          .id = race.id(),
+          .candidate = &candidate,
+          .race = &race,
+          .candidates = {candidate.id()},
+          .standing = race.standing(),
+          .suppressed_by = race.suppressed_by(),
+          .accesses = {race.first(), race.second()}};
+}
+
+std::string StablePlace(const AccessReport& access) {
+  return absl::StrCat(StableFunctionName(access.function()), " (",
+                      std::filesystem::path(access.file()).filename().string(), ")");
+}
+
+Finding ViolationFinding(const CandidateReport& candidate, const RaceReport& violation) {
+  Finding finding = ProvenFinding(kViolationRule, candidate, violation);
+  std::ranges::reverse(finding.accesses);
+  const AccessReport& access = violation.second();
+  finding.title = absl::StrCat(violation.location(), ": ", StablePlace(access));
+  finding.message = absl::StrCat(violation.location(), " was ", words::Ownership(violation.first()),
+                                 ", but ", words::Thread(access), " made the ",
+                                 words::Access(access), " at ", words::Line(access), ".");
+  return finding;
+}
+
 Finding RaceFinding(const CandidateReport& candidate, const RaceReport& race) {
-  Finding finding{.rule = &kRaceRule,
-                  .id = race.id(),
-                  .candidate = &candidate,
-                  .race = &race,
-                  .candidates = {candidate.id()},
-                  .standing = race.standing(),
-                  .suppressed_by = race.suppressed_by(),
-                  .accesses = {race.first(), race.second()}};
+  Finding finding = ProvenFinding(kRaceRule, candidate, race);
   PutWritesFirst(finding.accesses);
   std::vector<std::string> sides;
   sides.reserve(finding.accesses.size());
-  for (const AccessReport& access : finding.accesses) {
-    sides.push_back(absl::StrCat(StableFunctionName(access.function()), " (",
-                                 std::filesystem::path(access.file()).filename().string(), ")"));
-  }
+  for (const AccessReport& access : finding.accesses) sides.push_back(StablePlace(access));
   std::ranges::sort(sides);
   finding.title = absl::StrCat(race.location(), ": ", absl::StrJoin(sides, " and "));
   const auto side = [&](int i) {
@@ -109,6 +126,12 @@ std::vector<Finding> ListFindings(const Report& report) {
         positions[race.id()] = findings.size();
         findings.push_back(RaceFinding(candidate, race));
       }
+    }
+  }
+  for (const CandidateReport& candidate : report.candidates()) {
+    for (const RaceReport& violation : candidate.violations()) {
+      positions[violation.id()] = findings.size();
+      findings.push_back(ViolationFinding(candidate, violation));
     }
   }
   for (const CandidateReport& candidate : report.candidates()) {

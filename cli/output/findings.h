@@ -38,18 +38,24 @@ inline constexpr Rule kRules[] = {
     {"candidate", "candidate", false, "RaceCandidate", "No lock protects every access",
      "The analysis found accesses from different threads with no lock in common. This is not a "
      "proof: test it with `racehive run`."},
+    {"confinement", "violation", true, "ConfinementViolation",
+     "A thread touches an object that it does not own",
+     "The program confines this object to one thread, and a thread that did not own it made this "
+     "access. A lock makes no difference. Leave the access to the owner, or have the owner hand "
+     "the object over first."},
 };
 inline constexpr const Rule& kRaceRule = kRules[0];
 inline constexpr const Rule& kSpinFlagRule = kRules[1];
 inline constexpr const Rule& kSuspectedRule = kRules[2];
 inline constexpr const Rule& kCandidateRule = kRules[3];
+inline constexpr const Rule& kViolationRule = kRules[4];
 
 // It points into its report.
 struct Finding {
   const Rule* rule = nullptr;
   std::string id;
   const CandidateReport* candidate = nullptr;
-  // Null unless it is a race.
+  // Null unless it is a race or a violation.
   const RaceReport* race = nullptr;
   // The ids of the candidates that must all go before it can be called fixed.
   std::vector<std::string> candidates;
@@ -59,13 +65,14 @@ struct Finding {
   std::string title;
   std::string message;
   // A write in the user's own code comes first. The order does not depend on which thread did.
+  // For a violation: the access, and then the declaration.
   std::vector<AccessReport> accesses;
 };
 
 // Gives a standing to each candidate that is a finding without a proof.
 void MarkUnprovenFindings(const OutputOptions& options, Report& report);
 
-// Harmful races first, then other races, then the marked candidates.
+// Harmful races first, then other races and violations, then the marked candidates.
 std::vector<Finding> ListFindings(const Report& report);
 
 bool Fails(const Finding& finding, const OutputOptions& options);

@@ -165,7 +165,9 @@ Json Result(const Finding& finding, const OutputOptions& options, Checkout& chec
   }
   if (finding.accesses.size() > 1) {
     // GitHub shows a related location only where the message links to it.
-    result["message"]["text"].get_ref<std::string&>() += " See [the other access](1).";
+    result["message"]["text"].get_ref<std::string&>() += finding.rule == &kViolationRule
+                                                             ? " See [the declaration](1)."
+                                                             : " See [the other access](1).";
   }
   if (!options.baseline.empty()) {
     result["baselineState"] = finding.standing == NEW ? "new" : "unchanged";

@@ -47,6 +47,28 @@ bool IsIntended(const AccessReport& access) {
   return absl::StrContains(access.text(), absl::StrCat(kIntendedRace, "("));
 }
 
+// ThreadSanitizer would see no write, or for a spin flag, no write or no read.
+bool IsUnsanitized(const CandidateReport& candidate) {
+  const auto all_are = [&](bool writes) {
+    bool any = false;
+    for (const SiteReport& site : candidate.sites()) {
+      if (words::Writes(site.kind()) != writes) continue;
+      if (!site.unsanitized()) return false;
+      any = true;
+    }
+    return any;
+  };
+  return all_are(true) || (candidate.verdict() == SPIN_FLAG && all_are(false));
+}
+
+// Two sites may share a line, and then each of its proofs must have such a side.
+bool IsUnsanitized(const RaceReport& race) {
+  const auto has_side = [](const auto& proof) {
+    return proof.first().unsanitized() || proof.second().unsanitized();
+  };
+  return has_side(race) && std::ranges::all_of(race.other_stacks(), has_side);
+}
+
 }  // namespace
 
 absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
@@ -74,16 +96,25 @@ absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
 
 void Suppressions::Apply(Report& report) const {
   const Suppression intended = {.text = std::string(kIntendedRace)};
+  const Suppression unsanitized = {.text = R"(no_sanitize("thread"))"};
   const auto mark = [](const Suppression* found, auto& finding) {
     if (found == nullptr) return;
     finding.set_standing(SUPPRESSED);
     finding.set_suppressed_by(found->text);
   };
   for (CandidateReport& candidate : *report.mutable_candidates()) {
-    if (candidate.has_standing()) mark(Find(candidate, report.root()), candidate);
+    if (candidate.has_standing()) {
+      mark(IsUnsanitized(candidate) ? &unsanitized : Find(candidate, report.root()), candidate);
+    }
+    for (RaceReport& violation : *candidate.mutable_violations()) {
+      mark(Find(candidate, violation, report.root()), violation);
+    }
     for (RaceReport& race : *candidate.mutable_races()) {
       const bool is_intended = IsIntended(race.first()) || IsIntended(race.second());
-      mark(is_intended ? &intended : Find(candidate, race, report.root()), race);
+      mark(is_intended           ? &intended
+           : IsUnsanitized(race) ? &unsanitized
+                                 : Find(candidate, race, report.root()),
+           race);
     }
   }
 }
@@ -121,7 +152,7 @@ const Suppressions::Suppression* Suppressions::Find(const CandidateReport& candi
   const auto find = [&](const auto& proof) -> const Suppression* {
     const auto found = std::ranges::find_if(suppressions_, [&](const Suppression& suppression) {
       return (!suppression.top_only && Matches(suppression.glob, candidate.location())) ||
-             suppression.MatchesAccess(proof.first(), root) ||
+             (race.proof() != CONFINEMENT && suppression.MatchesAccess(proof.first(), root)) ||
              suppression.MatchesAccess(proof.second(), root);
     });
     return found == suppressions_.end() ? nullptr : &*found;

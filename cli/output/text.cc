@@ -34,6 +34,13 @@ std::string_view Aside(Standing standing) {
   return standing == KNOWN ? " (in the baseline)" : " (suppressed)";
 }
 
+std::string Excused(std::map<Standing, int> counts) {
+  std::string text;
+  if (counts[KNOWN] != 0) absl::StrAppend(&text, "; ", counts[KNOWN], " in the baseline");
+  if (counts[SUPPRESSED] != 0) absl::StrAppend(&text, "; ", counts[SUPPRESSED], " suppressed");
+  return text;
+}
+
 class Printer {
  public:
   Printer(const Report& report, const OutputOptions& options, bool colour)
@@ -92,6 +99,27 @@ class Printer {
     Say(kPlain);
   }
 
+  void PrintSightings(const RaceReport& race) {
+    Say(kPlain, "  Seen:    ", words::Count(race.count(), "time"),
+        options_.kind == ReportKind::kCrowd ? ", by " + words::Count(race.testers(), "tester")
+                                            : "");
+  }
+
+  void PrintViolation(const RaceReport& violation) {
+    Say(kRed, "CONFINEMENT VIOLATION on ", violation.location(), Aside(violation.standing()));
+    Say(kPlain);
+    PrintAccess(violation.second());
+    Say(kBold, "  It was ", words::Ownership(violation.first()), ":");
+    if (!violation.first().text().empty()) Say(kYellow, "    | ", violation.first().text());
+    Say(kPlain);
+    if (!violation.other_locations().empty()) {
+      Say(kPlain, "  Also on: ", absl::StrJoin(violation.other_locations(), ", "));
+    }
+    PrintSightings(violation);
+    Say(kPlain, "  Id:      ", violation.id());
+    Say(kPlain);
+  }
+
   void PrintRace(const CandidateReport& candidate, const RaceReport& race) {
     Say(kRed, "DATA RACE on ", race.location(), race.has_harm() ? ", which " : "",
         words::Of(race.harm()), Aside(race.standing()));
@@ -103,9 +131,7 @@ class Printer {
     }
     if (!candidate.sharing().empty()) Say(kPlain, "  Shared:  ", candidate.sharing());
     Say(kPlain, "  Proof:   ", words::Of(race.proof()));
-    Say(kPlain, "  Seen:    ", words::Count(race.count(), "time"),
-        options_.kind == ReportKind::kCrowd ? ", by " + words::Count(race.testers(), "tester")
-                                            : "");
+    PrintSightings(race);
     // With no analysis, a race has no id that another run would know.
     if (options_.replay.empty() || report_.build_id() == FormatId(kAllSitesBuild)) {
       Say(kPlain, "  Id:      ", race.id());
@@ -117,6 +143,7 @@ class Printer {
 
   void PrintFinding(const Finding& finding) {
     if (finding.race == nullptr) return PrintCandidate(*finding.candidate);
+    if (finding.rule == &kViolationRule) return PrintViolation(*finding.race);
     PrintRace(*finding.candidate, *finding.race);
   }
 
@@ -137,7 +164,9 @@ class Printer {
     const size_t shown = options_.all ? sites.size() : std::min<size_t>(sites.size(), kListedSites);
     for (size_t i = 0; i < shown; ++i) {
       const SiteReport& site = *sites[i];
-      Say(kPlain, "    ", words::Of(site.kind()), " at ", words::Line(site),
+      const std::string_view declared = words::Declaration(site.call());
+      Say(kPlain, "    ", declared.empty() ? words::Of(site.kind()) : declared, " at ",
+          words::Line(site),
           site.locks().empty() ? "" : " holding " + absl::StrJoin(site.locks(), ", "),
           site.text().empty() ? "" : "  | ", site.text());
     }
@@ -155,7 +184,7 @@ class Printer {
     int listed = 0;
     int omitted = 0;
     for (const CandidateReport& candidate : report_.candidates()) {
-      if (candidate.verdict() == TRUE_RACE) continue;
+      if (candidate.verdict() == TRUE_RACE || candidate.verdict() == VIOLATED) continue;
       const bool wanted = candidate.has_standing() ? candidate.standing() == NEW : lists_ranks;
       if (options_.all || failing.contains(&candidate) || (wanted && listed < kListedCandidates)) {
         PrintCandidate(candidate);
@@ -237,10 +266,13 @@ class Printer {
 
   void PrintOutcome(const std::vector<Finding>& findings) {
     std::map<Standing, int> races;
+    std::map<Standing, int> violations;
     int harmful = 0;
     int failing_candidates = 0;
     for (const Finding& finding : findings) {
-      if (finding.race != nullptr) {
+      if (finding.rule == &kViolationRule) {
+        ++violations[finding.standing];
+      } else if (finding.race != nullptr) {
         ++races[finding.standing];
         if (finding.standing == NEW && finding.race->has_harm()) ++harmful;
       } else if (Fails(finding, options_)) {
@@ -252,9 +284,14 @@ class Printer {
     }
     if (options_.kind == ReportKind::kAnalysis) return;
 
-    std::string others;
-    if (races[KNOWN] != 0) absl::StrAppend(&others, "; ", races[KNOWN], " in the baseline");
-    if (races[SUPPRESSED] != 0) absl::StrAppend(&others, "; ", races[SUPPRESSED], " suppressed");
+    if (!violations.empty()) {
+      const std::string excused = Excused(violations);
+      const std::string_view noun =
+          excused.empty() ? "confinement violation" : "new confinement violation";
+      Say(violations[NEW] == 0 ? kGreen : kRed, "Found ", words::Count(violations[NEW], noun),
+          excused, ".");
+    }
+    const std::string others = Excused(races);
     const std::string_view noun =
         options_.baseline.empty() && others.empty() ? "data race" : "new data race";
     if (races[NEW] == 0) return Say(kGreen, "No ", noun, " proven in ", Executions(), others, ".");

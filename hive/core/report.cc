@@ -98,6 +98,17 @@ std::string LocationOf(const RaceRecord& race, const Candidate& candidate,
   return name.empty() ? candidate.location() : name;
 }
 
+// `hits++` is two sites, and breaks a confinement once.
+uint64_t CountViolations(const ProvenRace& violation) {
+  absl::flat_hash_map<std::pair<const Candidate*, uint64_t>, uint64_t> by_site;
+  uint64_t most = 0;
+  for (const auto& [candidate, tally] : violation.sources) {
+    uint64_t& count = by_site[{candidate, tally->examples(0).second().site()}];
+    most = std::max(most, count += tally->occurrences());
+  }
+  return most;
+}
+
 // Fills in what the race's sources add up to.
 void SumSources(const ExecutionTally& executions, ProvenRace& race) {
   RaceReport& report = race.report;
@@ -115,7 +126,7 @@ void SumSources(const ExecutionTally& executions, ProvenRace& race) {
       report.add_other_locations(candidate->location());
     }
   }
-  report.set_count(Saturate(count));
+  report.set_count(Saturate(race.owner->confined() ? CountViolations(race) : count));
   report.set_testers(testers.size());
   report.set_first_seen(Saturate(first_seen));
   report.set_last_seen(Saturate(last_seen));
@@ -158,7 +169,8 @@ Report Reporter::MakeReport(const BuildTally& tally, const VerdictRules& rules) 
         report_of(source.candidate)->add_races_elsewhere(race.report.id());
       }
     }
-    *report_of(race.owner)->add_races() = std::move(race.report);
+    CandidateReport& owner = *report_of(race.owner);
+    *(race.owner->confined() ? owner.add_violations() : owner.add_races()) = std::move(race.report);
   }
 
   const auto position = [](const CandidateReport* candidate) {
@@ -178,7 +190,7 @@ CandidateReport Reporter::Describe(const Candidate& candidate, const CandidateTa
   report.set_id(FormatId(candidate.id()));
   report.set_location(candidate.location());
   report.set_verdict(JudgeCandidate(candidate, tally, rules));
-  report.set_explanation(ExplainVerdict(report.verdict(), tally));
+  report.set_explanation(ExplainVerdict(candidate, report.verdict(), tally));
   report.set_rank(build_.Rank(candidate.id()));
   report.set_score(candidate.score());
   report.set_sharing(candidate.sharing());
@@ -200,6 +212,8 @@ CandidateReport Reporter::Describe(const Candidate& candidate, const CandidateTa
       line.set_kind(site->kind());
       line.set_text(lines_.Text(place));
       line.set_call(site->call());
+      line.set_unsanitized(site->unsanitized());
+      if (candidate.confined()) line.set_violation_id(FormatId(lines_.ViolationId(place)));
       *line.mutable_locks() = site->locks();
     }
   }
@@ -224,7 +238,9 @@ std::vector<ProvenRace> Reporter::Races(const BuildTally& tally) const {
       for (const RaceRecord& example : pair.examples()) {
         AccessReport first = DescribeAccess(example.first());
         AccessReport second = DescribeAccess(example.second());
-        const uint64_t id = lines_.RaceId(PlaceOf(first), PlaceOf(second));
+        const uint64_t id = source.candidate->confined()
+                                ? lines_.ViolationId(PlaceOf(second))
+                                : lines_.RaceId(PlaceOf(first), PlaceOf(second));
         const auto [position, added] = positions.try_emplace(id, races.size());
         if (added) races.emplace_back();
         ProvenRace& race = races[position->second];
@@ -270,6 +286,7 @@ AccessReport Reporter::DescribeAccess(const AccessRecord& access) const {
   SetPlace(place, report);
   report.set_text(lines_.Text(place));
   report.set_call(site.call());
+  report.set_unsanitized(site.unsanitized());
   report.set_kind(access.kind());
   report.set_size(access.size());
   report.set_thread(access.thread());

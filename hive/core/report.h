@@ -16,7 +16,8 @@
 
 namespace racehive {
 
-// A pair of lines with a proof. It points into the build and the tally that it came from.
+// A pair of lines with a proof, or a line that broke a confinement. It points into the build and
+// the tally that it came from.
 struct ProvenRace {
   struct Source {
     const Candidate* candidate;
@@ -31,8 +32,8 @@ struct ProvenRace {
 };
 
 // The order in which verdicts are listed.
-inline constexpr Verdict kVerdictOrder[] = {TRUE_RACE, SPIN_FLAG, SUSPECTED,
-                                            TESTING,   UNTESTED,  LIKELY_FALSE_POSITIVE};
+inline constexpr Verdict kVerdictOrder[] = {
+    TRUE_RACE, VIOLATED, SPIN_FLAG, SUSPECTED, TESTING, UNTESTED, LIKELY_FALSE_POSITIVE};
 
 // Immutable, so thread-safe. The build must outlive it.
 class Reporter {

@@ -77,6 +77,10 @@ uint64_t LineNames::RaceId(const Place& one, const Place& other) const {
   return Combine(std::min(a, b), std::max(a, b));
 }
 
+uint64_t LineNames::ViolationId(const Place& access) const {
+  return Combine(Fingerprint("violation"), Name(access));
+}
+
 std::string_view LineNames::Text(const Place& place) const {
   const auto found = lines_.find({place.file(), place.line()});
   return found == lines_.end() ? std::string_view() : found->second.text;

@@ -29,6 +29,9 @@ class LineNames {
   // The same for either order of the two places.
   uint64_t RaceId(const Place& one, const Place& other) const;
 
+  // Of an access that breaks a confinement, wherever that was declared.
+  uint64_t ViolationId(const Place& access) const;
+
   // Empty if the analysis did not record it.
   std::string_view Text(const Place& place) const;
 

@@ -10,6 +10,8 @@
 namespace racehive::words {
 namespace {
 
+constexpr std::string_view kHandOver = "__racehive_hand_over";
+
 void Fold(google::protobuf::RepeatedPtrField<Place>& stack) {
   google::protobuf::RepeatedPtrField<Place> kept;
   for (int i = 0; i < stack.size(); ++i) {
@@ -39,6 +41,8 @@ std::string_view Of(Verdict verdict) {
   switch (verdict) {
     case TRUE_RACE:
       return "true race";
+    case VIOLATED:
+      return "confinement violated";
     case SPIN_FLAG:
       return "spin flag";
     case SUSPECTED:
@@ -73,6 +77,7 @@ std::string_view Of(Harm harm) {
 }
 
 std::string_view Of(Proof proof) {
+  if (proof == CONFINEMENT) return "the thread that made the access did not own the object";
   return proof == COLLISION
              ? "one thread was paused just before its access, and the other arrived at the same "
                "bytes"
@@ -80,15 +85,30 @@ std::string_view Of(Proof proof) {
 }
 
 std::string Thread(const AccessReport& access) {
+  if (access.thread() == 0) return "a thread";
   return access.main_thread() ? "the main thread" : absl::StrCat("thread ", access.thread());
 }
 
+std::string_view Declaration(std::string_view call) {
+  if (call == "__racehive_confine") return "confinement";
+  if (call == kHandOver) return "hand-over";
+  return call == "__racehive_unconfine" ? "end of confinement" : "";
+}
+
 std::string Access(const AccessReport& access) {
+  if (const std::string_view declared = Declaration(access.call()); !declared.empty()) {
+    return std::string(declared);
+  }
   std::string text(Of(access.kind()));
   // A container's call is watched at a stand-in address, whose size would mislead.
   if (!access.call().empty()) return absl::StrCat(text, " in ", access.call());
   if (access.size() != 0) absl::StrAppend(&text, " of ", Count(access.size(), "byte"));
   return text;
+}
+
+std::string Ownership(const AccessReport& declaration) {
+  return absl::StrCat(declaration.call() == kHandOver ? "handed over by " : "confined to ",
+                      Thread(declaration), " at ", Line(declaration));
 }
 
 std::string Lock(const LockReport& lock) {

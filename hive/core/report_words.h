@@ -27,10 +27,15 @@ std::string_view Of(Proof proof);
 
 // "the main thread", "thread 3".
 std::string Thread(const AccessReport& access);
+// What a site's call declares: "confinement", "hand-over". Empty for an access.
+std::string_view Declaration(std::string_view call);
 // "write of 4 bytes in memcpy".
 std::string Access(const AccessReport& access);
 // "mutex_ for reading", "lock 2".
 std::string Lock(const LockReport& lock);
+
+// Of a violation: "confined to thread 2 at cache.cc:12", "handed over by thread 2 at cache.cc:30".
+std::string Ownership(const AccessReport& declaration);
 
 inline bool Writes(AccessKind kind) { return kind != READ && kind != ATOMIC_READ; }
 

@@ -236,17 +236,19 @@ void AddForcedOrders(const Evidence& evidence, RaceTally& race) {
   }
 }
 
+RaceTally OneRace(const RaceRecord& record) {
+  RaceTally entry;
+  const auto [low, high] = Unordered(record.first().site(), record.second().site());
+  entry.set_low(low);
+  entry.set_high(high);
+  *entry.add_examples() = record;
+  return entry;
+}
+
 void AddRaces(const Evidence& evidence, const Observation& seen, const Origin& origin,
               CandidateTally& tally) {
   Repeated<RaceTally> races;
-  for (const RaceRecord& record : seen.races()) {
-    RaceTally entry;
-    const auto [low, high] = Unordered(record.first().site(), record.second().site());
-    entry.set_low(low);
-    entry.set_high(high);
-    *entry.add_examples() = record;
-    MergeInto(entry, races);
-  }
+  for (const RaceRecord& record : seen.races()) MergeInto(OneRace(record), races);
   for (RaceTally& race : races) {
     uint64_t occurrences = 0;
     for (const PairObservation& pair : seen.pairs()) {
@@ -259,9 +261,51 @@ void AddRaces(const Evidence& evidence, const Observation& seen, const Origin& o
   }
 }
 
+// The sites of a confined object may also race, which is another candidate's business.
+void AddViolations(const BuildIndex& build, Observation seen, const Origin& origin,
+                   CandidateTally& tally) {
+  Repeated<RaceTally> violations;
+  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> recorded;
+  for (const RaceRecord& record : seen.races()) {
+    if (record.proof() != CONFINEMENT) continue;
+    recorded.emplace(record.first().site(), record.second().site());
+    MergeInto(OneRace(record), violations);
+  }
+  for (const PairObservation& pair : seen.pairs()) {
+    if (pair.violated() == 0) continue;
+    // A burst of violations can outrun the room for their stacks, and each must still be listed.
+    RaceTally entry;
+    if (!recorded.contains({pair.first(), pair.second()})) {
+      RaceRecord& bare = *entry.add_examples();
+      bare.set_proof(CONFINEMENT);
+      bare.mutable_first()->set_site(pair.first());
+      bare.mutable_second()->set_site(pair.second());
+      bare.mutable_second()->set_kind(build.FindSite(pair.second())->kind());
+    }
+    entry.set_low(std::min(pair.first(), pair.second()));
+    entry.set_high(std::max(pair.first(), pair.second()));
+    entry.set_occurrences(pair.violated());
+    MergeInto(entry, violations);
+  }
+  for (RaceTally& violation : violations) {
+    violation.set_occurrences(std::max<uint64_t>(violation.occurrences(), 1));
+    *violation.mutable_sightings() = OneSighting(origin);
+    MergeInto(violation, *tally.mutable_races());
+  }
+  seen.clear_pairs();
+  AddSitesAndPairs(seen, tally);
+  // A declaration and an access, at the least.
+  if (seen.sites_size() < 2 && violations.empty()) return;
+  Merge(OneSighting(origin), *tally.mutable_reached());
+  if (violations.empty()) tally.set_never_shared(tally.never_shared() + 1);
+}
+
 void AddObservation(const BuildIndex& build, const Evidence& evidence, const Observation& seen,
                     const Origin& origin, CandidateTally& tally) {
   tally.set_trials(tally.trials() + 1);
+  if (build.FindCandidate(seen.candidate())->confined()) {
+    return AddViolations(build, seen, origin, tally);
+  }
   AddSitesAndPairs(seen, tally);
   AddPauses(seen, tally);
   AddRaces(evidence, seen, origin, tally);
@@ -298,7 +342,8 @@ absl::Status CheckObservation(const Candidate& candidate, const Observation& see
     if (pause.partner() != 0) named.push_back(pause.partner());
   }
   for (const RaceRecord& race : seen.races()) {
-    if (race.proof() != COLLISION && race.proof() != HAPPENS_BEFORE) {
+    if (race.proof() != COLLISION && race.proof() != HAPPENS_BEFORE &&
+        !(race.proof() == CONFINEMENT && candidate.confined())) {
       return absl::InvalidArgumentError("the evidence holds a race with no proof");
     }
     named.insert(named.end(), {race.first().site(), race.second().site()});

@@ -49,7 +49,7 @@ std::string TrialsAndTesters(const Sightings& sightings) {
 
 Verdict JudgeCandidate(const Candidate& candidate, const CandidateTally& tally,
                        const VerdictRules& rules) {
-  if (!tally.races().empty()) return TRUE_RACE;
+  if (!tally.races().empty()) return candidate.confined() ? VIOLATED : TRUE_RACE;
   if (candidate.spin_flag()) return SPIN_FLAG;
   if (tally.reached().trials() == 0) return UNTESTED;
   if (tally.never_shared() + tally.ordered_when_steered() >= rules.trials &&
@@ -60,8 +60,15 @@ Verdict JudgeCandidate(const Candidate& candidate, const CandidateTally& tally,
   return tally.suspected() > 0 ? SUSPECTED : TESTING;
 }
 
-std::string ExplainVerdict(Verdict verdict, const CandidateTally& tally) {
+std::string ExplainVerdict(const Candidate& candidate, Verdict verdict,
+                           const CandidateTally& tally) {
   const std::string reached = TrialsAndTesters(tally.reached());
+  if (candidate.confined()) {
+    if (verdict == UNTESTED) return "No trial has reached an access to it yet.";
+    return absl::StrCat(reached, " reached it, and ",
+                        verdict == VIOLATED ? "a thread that did not own it" : "only its owner",
+                        " touched it.");
+  }
   switch (verdict) {
     case TRUE_RACE:
       return absl::StrCat("Proven; ", reached, " reached both sides.");

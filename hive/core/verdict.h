@@ -22,7 +22,8 @@ Verdict JudgeCandidate(const Candidate& candidate, const CandidateTally& tally,
                        const VerdictRules& rules);
 
 // The verdict's counts and reason, as one sentence in plain words.
-std::string ExplainVerdict(Verdict verdict, const CandidateTally& tally);
+std::string ExplainVerdict(const Candidate& candidate, Verdict verdict,
+                           const CandidateTally& tally);
 
 // Whether forcing an order of the race crashed or hung the program more often than chance explains.
 Harm JudgeHarm(const RaceTally& race, const ExecutionTally& executions);

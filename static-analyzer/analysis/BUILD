@@ -65,6 +65,7 @@ cc_library(
     name = "conflicts",
     srcs = [
         "accesses.cc",
+        "confinement.cc",
         "conflicts.cc",
         "counters.cc",
         "locations.cc",
@@ -74,6 +75,7 @@ cc_library(
     ],
     hdrs = [
         "accesses.h",
+        "confinement.h",
         "conflicts.h",
         "counters.h",
         "locations.h",
@@ -83,6 +85,7 @@ cc_library(
     ],
     deps = [
         ":contexts",
+        "//static-analyzer:probe_table",
         "@env//:absl",
     ],
 )

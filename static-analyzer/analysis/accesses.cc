@@ -2,6 +2,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
+#include "static-analyzer/probe_table.h"
 
 namespace racehive::analysis {
 namespace {
@@ -47,6 +48,7 @@ class Gatherer {
  private:
   void Add(Position position, const Context& context) {
     const Statement& access = *position.statement;
+    if (DeclaresOwner(position.body->Text(access.call()))) return;
     absl::Span<const CellId> cells = points_to_.CellsOf(position.body->NodeOf(access.base()));
     // A pointer that came by a route that the analysis does not follow could be anything.
     if (cells.empty() && access.base() != 0) cells = {&kUnknownCell, 1};

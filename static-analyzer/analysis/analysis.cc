@@ -70,10 +70,15 @@ Result Analyse(const Program& program, const Options& options) {
 
   Result result;
   UserPlaces places(graph, lockless, options.root);
-  ListCandidates(conflicts, accesses, sharing, names, locations, places, result.list);
+  const Confinements confinements = FindConfinements(graph, locations);
+  ListCandidates(conflicts, confinements, accesses, sharing, names, locations, places, result.list);
   Summarise(program, points_to, *result.list.mutable_summary());
   ListFiles(program, options.root, result.list);
   result.table = CollectPluginFacts(graph, result.list);
+  if (!confinements.sites.empty()) {
+    result.table.facts[kWholeProgram] |=
+        kConfines | (confinements.may_be_local ? uint64_t{kConfinesLocals} : 0);
+  }
   result.table.user_models = options.user_models;
   result.list.set_build_id(BuildId(result.list, result.table));
   result.list.set_root(ValidUtf8(options.root.string()));

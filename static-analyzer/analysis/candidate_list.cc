@@ -84,6 +84,23 @@ class Lister {
     return candidate;
   }
 
+  Candidate DescribeConfined(const std::string& name, const std::vector<Position>& sites) {
+    absl::btree_set<uint64_t> ids;
+    for (const Position& access : sites) {
+      ids.insert(access.statement->id());
+      SiteFacts& site = sites_[access.statement->id()];
+      if (!site.locks) site.locks.emplace();
+      if (seen_.insert(access.statement).second) site.copies.push_back(access);
+    }
+    Candidate candidate;
+    candidate.set_id(Combine(Fingerprint(name), Fingerprint("confined")));
+    candidate.set_location(ValidUtf8(name));
+    candidate.set_confined(true);
+    candidate.add_reasons("the program confines it to one thread");
+    candidate.mutable_sites()->Add(ids.begin(), ids.end());
+    return candidate;
+  }
+
   void AddSites(CandidateList& list) {
     uint64_t probes = 0;
     for (const auto& [id, facts] : sites_) {
@@ -93,6 +110,7 @@ class Lister {
       site.set_kind(first.statement->kind());
       site.set_call(ValidUtf8(first.body->Text(first.statement->call())));
       site.set_spins(facts.spins);
+      site.set_unsanitized(Has(*first.statement, summary::UNSANITIZED));
       if (facts.in_mixed_candidate) site.set_location(CommonName(facts.copies));
       for (const NameId lock : *facts.locks)
         site.add_locks(lock != 0 ? ValidUtf8(names_[lock]) : "a lock");
@@ -187,15 +205,17 @@ class Lister {
 
 }  // namespace
 
-void ListCandidates(const Conflicts& conflicts, const Accesses& accesses, const Sharing& sharing,
-                    const Names& names, const Locations& locations, UserPlaces& places,
-                    CandidateList& list) {
+void ListCandidates(const Conflicts& conflicts, const Confinements& confinements,
+                    const Accesses& accesses, const Sharing& sharing, const Names& names,
+                    const Locations& locations, UserPlaces& places, CandidateList& list) {
   Lister lister(accesses, sharing, names, locations, places);
   for (const auto& [location, conflict] : conflicts.by_location)
     *list.add_candidates() = lister.Describe(location, conflict);
   std::stable_sort(list.mutable_candidates()->pointer_begin(),
                    list.mutable_candidates()->pointer_end(),
                    [](const Candidate* a, const Candidate* b) { return a->score() > b->score(); });
+  for (const auto& [name, sites] : confinements.sites)
+    *list.add_candidates() = lister.DescribeConfined(name, sites);
   lister.AddSites(list);
 }
 

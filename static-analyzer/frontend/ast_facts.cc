@@ -41,6 +41,16 @@ class AstFacts : public SourceFacts {
     return InSystemHeader(*declaration);
   }
 
+  bool IsUnsanitized(const llvm::Function& function) override {
+    const clang::FunctionDecl* declaration = DeclarationOf(function);
+    if (declaration == nullptr) return false;
+    if (const clang::FunctionDecl* body = declaration->getDefinition()) declaration = body;
+    return declaration->hasAttr<clang::DisableSanitizerInstrumentationAttr>() ||
+           llvm::any_of(declaration->specific_attrs<clang::NoSanitizeAttr>(), [](const auto* one) {
+             return static_cast<bool>(one->getMask() & clang::SanitizerKind::Thread);
+           });
+  }
+
   std::string FieldName(const llvm::StructType& type, uint64_t offset) override {
     const clang::RecordDecl* record = records_.lookup(&type);
     if (record == nullptr) return "";

@@ -146,6 +146,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
                                    Markers& markers) {
   const FunctionOperations found = EnumerateOperations(function, unit, model);
   const llvm::DenseSet<uint64_t> repeated = FindRepeatedSites(function, found);
+  const bool unsanitized = facts.IsUnsanitized(function);
   summary::FunctionVersion version;
   version.set_version(found.version);
   version.set_function(FunctionId(function, unit));
@@ -166,6 +167,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
     if (call != nullptr && call->isIndirectCall()) Markers::SetOperation(*call, operation.id);
     for (const Access& access : operation.accesses) {
       Marker marker = DescribeSite(access, instruction, facts);
+      if (unsanitized) marker.flags |= summary::UNSANITIZED;
       if ((marker.flags & summary::ON_STACK) == 0) version.set_accesses(version.accesses() + 1);
       if (repeated.contains(access.site)) continue;
       llvm::Value* address = access.address;

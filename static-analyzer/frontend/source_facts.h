@@ -29,6 +29,9 @@ class SourceFacts {
   // Whether it is defined in a system header.
   virtual bool IsLibrary(const llvm::Function& function) = 0;
 
+  // Whether an attribute keeps ThreadSanitizer out of it.
+  virtual bool IsUnsanitized(const llvm::Function& function) = 0;
+
   // "Cache::hits_". Empty unless the type is a record of the user's.
   virtual std::string FieldName(const llvm::StructType& type, uint64_t offset) = 0;
 

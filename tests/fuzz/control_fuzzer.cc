@@ -46,7 +46,7 @@ void Write(FuzzedDataProvider& input, control::File& file) {
       access->site = SomeSite(input);
       Scribble(input, *access);
     }
-    Scribble(input, value.collision);
+    Scribble(input, value.proof);
   };
   const auto join = [&] {
     slot.modules[0].build = kBuild;

@@ -8,6 +8,7 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/raw_ostream.h"
+#include "static-analyzer/instrument/plugin/confinement.h"
 #include "static-analyzer/instrument/plugin/linkage.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 #include "static-analyzer/instrument/plugin/model_hooks.h"
@@ -140,6 +141,7 @@ void MarkFunction(llvm::Function& function, const FunctionOperations& code,
                   const Knowledge& knowledge) {
   if (knowledge.Holds(kNoUnknownCaller, code.version)) SetNoUnknownCaller(function);
   for (const Operation& operation : code.operations) {
+    if (NameOwnerDeclaration(operation, knowledge)) continue;
     llvm::Instruction& instruction = *operation.instruction;
     if (knowledge.Holds(kPrivateSync, operation.id)) AddTag(instruction, Tag::kPrivateSync);
     if (knowledge.Holds(kKnownTargets, operation.id)) AddTag(instruction, Tag::kKnownTargets);

@@ -8,6 +8,7 @@
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
 #include "llvm/Transforms/Scalar/SROA.h"
+#include "static-analyzer/instrument/plugin/confinement.h"
 #include "static-analyzer/instrument/plugin/knowledge.h"
 #include "static-analyzer/instrument/plugin/linkage.h"
 #include "static-analyzer/instrument/plugin/lower_markers.h"
@@ -103,6 +104,7 @@ struct LowerPass : llvm::PassInfoMixin<LowerPass> {
     SeparateInlineFunctions(module);
     HookSynchronisation(module, *known);
     SignInlineFunctions(module);
+    ReportLifetimes(module, *known);
     for (llvm::Function& function : module) {
       if (!function.isDeclaration()) LowerMarkers(function, IsLinkTimeOptimised(phase));
     }
