@@ -101,6 +101,12 @@ python_test(
 )
 
 python_test(
+    name = "confinement_test",
+    size = "medium",
+    data = glob(["testdata/confinement/*"]) + ["//deploy/include:racehive/annotations.h"],
+)
+
+python_test(
     name = "sim_test",
     size = "large",
     data = glob(["testdata/sim/*"]) + ["//examples"],

@@ -70,6 +70,7 @@ cc_library(
         "//hive/core:report",
         "//hive/core:tally",
         "//hive/store:builds",
+        "//hive/store:candidate_lists",
         "//hive/store:secrets",
         "//hive/store:tokens",
         "@env//:httplib",
@@ -107,5 +108,10 @@ cc_binary(
     name = "pages_bench",
     testonly = True,
     srcs = ["pages_bench.cc"],
-    deps = [":test_site"],
+    local_defines = ["CPPHTTPLIB_OPENSSL_SUPPORT"],
+    deps = [
+        ":test_site",
+        "//hive/server",
+        "@env//:httplib",
+    ],
 )

@@ -21,7 +21,7 @@ constexpr absl::Duration kInterval = absl::Milliseconds(500);
 
 struct Dashboard::Parts {
   Parts(Database& store, BuildCache& builds, DashboardOptions options)
-      : database(store), reporters(builds), router(store, reporters, std::move(options)) {}
+      : database(store), reporters(builds), router(store, std::move(options)) {}
 
   absl::Status Announce() {
     for (bool more = true; more && !stopping.HasBeenNotified();) {
@@ -52,8 +52,6 @@ Dashboard::Dashboard(Database& database, BuildCache& builds, DashboardOptions op
   if (!background) return;
   Parts& parts = *parts_;
   parts.threads.emplace_back([&parts] {
-    // If this fails, the first visitor loads it.
-    dashboard::LoadNewestBuild(parts.database, parts.reporters).IgnoreError();
     parts.Repeat([&] { return dashboard::IndexRaces(parts.database, parts.reporters); });
   });
   // Apart, so that a slow webhook delays no page.

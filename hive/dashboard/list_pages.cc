@@ -42,20 +42,25 @@ absl::StatusOr<View> ListPage(const Visit& visit) {
   // The pages run through the races, and then through the candidates that have none.
   const int64_t offset = (page - 1) * kPageSize;
   const auto find_races = [&](int64_t limit, int64_t skip) {
-    return visit.Query("races",
-                       {visit.project, build.key, harm, file, triage, search, limit, skip});
+    return visit.Query(
+        "races", {visit.project, build.key, harm, file, triage, search, limit, skip, verdict});
   };
   Json races = Json::array();
   int64_t race_count = 0;
-  if (verdict.empty() || verdict == "TRUE_RACE") {
+  int64_t violations = 0;
+  const bool only_proven = verdict == "TRUE_RACE" || verdict == "VIOLATED";
+  if (verdict.empty() || only_proven) {
     RH_ASSIGN_OR_RETURN(races, find_races(kPageSize, offset));
     RH_ASSIGN_OR_RETURN(const Json counted, races.empty() && offset > 0 ? find_races(1, 0) : races);
-    if (!counted.empty()) race_count = counted[0]["total"];
+    if (!counted.empty()) {
+      race_count = counted[0]["total"];
+      violations = counted[0]["violations"];
+    }
   }
   bool more = race_count > offset + kPageSize;
 
   Json candidates = Json::array();
-  if (!more && verdict != "TRUE_RACE" && (harm.empty() || harm == "NO_HARM")) {
+  if (!more && !only_proven && (harm.empty() || harm == "NO_HARM")) {
     const size_t room = kPageSize - races.size();
     const std::optional<uint64_t> id = ParseId(search);
     RH_ASSIGN_OR_RETURN(
@@ -73,7 +78,8 @@ absl::StatusOr<View> ListPage(const Visit& visit) {
                {"builds", Infos(builds)},
                {"filters", filters},
                {"races", races},
-               {"raceCount", race_count},
+               {"raceCount", race_count - violations},
+               {"violationCount", violations},
                {"candidates", candidates},
                {"pager", visit.Pager(page, more)}}};
 }

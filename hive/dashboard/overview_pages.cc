@@ -56,6 +56,7 @@ absl::StatusOr<View> OverviewPage(const Visit& visit) {
   const Build& build = Pick(builds, visit.Param("build"));
 
   RH_ASSIGN_OR_RETURN(const Json totals, visit.Query("totals", {visit.project, build.key}));
+  if (totals.empty()) return absl::NotFoundError("the build has been deleted");
   Json data = totals[0];
   data.update({{"build", build.info}, {"builds", Infos(builds)}, {"hive", HiveAddress(visit)}});
   Json& verdicts = data["verdicts"];
@@ -64,7 +65,7 @@ absl::StatusOr<View> OverviewPage(const Visit& visit) {
   for (const Json& row : counts) verdicts[row["verdict"].get<std::string>()] = row["count"];
 
   RH_ASSIGN_OR_RETURN(data["topRaces"], visit.Query("races", {visit.project, build.key, "", "", "",
-                                                              "", kTopRaces, 0}));
+                                                              "", kTopRaces, 0, ""}));
   RH_ASSIGN_OR_RETURN(data["racesByDay"], visit.Query("races_by_day", {visit.project}));
   RH_ASSIGN_OR_RETURN(data["racesByBuild"], RacesByBuild(visit, builds));
   RH_ASSIGN_OR_RETURN(data["unreachedFiles"], visit.Query("unreached_files", {build.key}));

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "hive/core/report.h"
 #include "hive/dashboard/dashboard.h"
-#include "hive/dashboard/reporters.h"
 #include "hive/dashboard/rows.h"
 #include "hive/store/tokens.h"
 
@@ -47,7 +47,6 @@ struct Visit {
   const HttpRequest& request;
   const DashboardOptions& options;
   Database& database;
-  Reporters& reporters;
   Principal who;
   int64_t project = 0;
   std::string project_name;

@@ -1,5 +1,5 @@
-// Times every page of a project with 100,000 candidates and a million reports, on a real
-// PostgreSQL. It fails if one takes 200 ms.
+// Times every page of a project with 100,000 candidates and a million reports, through HTTP,
+// each on a hive that has just started. It fails if one request takes 200 ms.
 
 #include <algorithm>
 #include <random>
@@ -9,10 +9,13 @@
 #include "absl/log/absl_check.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "hive/core/report_ids.h"
 #include "hive/dashboard/rows.h"
 #include "hive/dashboard/test_site.h"
+#include "hive/server/server.h"
+#include "httplib.h"
 
 namespace racehive {
 namespace {
@@ -65,6 +68,23 @@ void SendReports(const CandidateList& list, TestSite& site) {
   site.Fold();
 }
 
+// From connecting to the last byte.
+std::vector<double> TimeRequests(const TestSite& site, const std::string& target) {
+  const auto database = Database::Open(site.database_url).value();
+  const auto server = Server::Start(*database, {}).value();
+  std::vector<double> millis;
+  for (int i = 0; i < kRepeats; ++i) {
+    const absl::Time start = absl::Now();
+    httplib::Client client(std::string(absl::StripSuffix(server->http_url(), "/")));
+    client.set_bearer_token_auth(site.admin);
+    client.set_path_encode(false);
+    const httplib::Result answer = client.Get(target);
+    millis.push_back(absl::ToDoubleMilliseconds(absl::Now() - start));
+    ABSL_CHECK(answer && answer->status == 200) << target;
+  }
+  return millis;
+}
+
 int Run() {
   TestSite site;
   std::string source;
@@ -88,23 +108,21 @@ int Run() {
       {"/races", {{"triage", "open"}, {"q", "field"}, {"file", "src/"}, {"page", "2000"}}},
       {"/races/" + list["races"][0]["summary"]["id"].get<std::string>(), {}},
       {"/candidates/" + FormatId(program.list.candidates(5000).id()), {}},
+      {"/candidates/" + FormatId(program.list.candidates(5000).id()), {{"build", FormatId(1)}}},
       {"/compare", {}},
       {"/testers", {}},
       {"/settings", {}},
   };
   double slowest = 0;
-  absl::PrintF("%8s %8s  page\n", "median", "worst");
+  absl::PrintF("%8s %8s %8s  page\n", "first", "median", "worst");
   for (const auto& [path, params] : pages) {
-    std::vector<double> millis;
-    for (int i = 0; i < kRepeats; ++i) {
-      const absl::Time start = absl::Now();
-      ABSL_CHECK_EQ(site.Ask(site.admin, {.path = "/p/shop" + path, .params = params}).status, 200);
-      millis.push_back(absl::ToDoubleMilliseconds(absl::Now() - start));
-    }
+    const std::string target = absl::StrCat("/p/shop", path, QueryString(params));
+    std::vector<double> millis = TimeRequests(site, target);
+    const double first = millis.front();
     std::ranges::sort(millis);
     slowest = std::max(slowest, millis.back());
-    absl::PrintF("%5.0f ms %5.0f ms  /p/shop%s%s\n", millis[kRepeats / 2], millis.back(), path,
-                 QueryString(params));
+    absl::PrintF("%5.0f ms %5.0f ms %5.0f ms  %s\n", first, millis[kRepeats / 2], millis.back(),
+                 target);
   }
   return slowest < kLimitMillis ? 0 : 1;
 }

@@ -79,6 +79,23 @@ TEST_F(PagesTest, AnEmptyProjectShowsTheCommandsToStartWith) {
   }
 }
 
+TEST_F(PagesTest, ShowsOverheadAsAShareUnlessItIsTheStartingBalance) {
+  Evidence report = Unshared(Add("quiet"));
+  Publish(program_, "1.0");
+  const auto run = [&](uint64_t cpu_micros, uint64_t overhead_micros) {
+    report.set_cpu_micros(cpu_micros);
+    report.set_overhead_micros(overhead_micros);
+    Send({&report, 1});
+    Fold();
+    return Html("") + Html("/testers");
+  };
+  const std::string brief = run(100'000, 300'000);
+  EXPECT_THAT(brief, HasSubstr("300 ms <small>a tester"));
+  EXPECT_THAT(brief, testing::Not(HasSubstr("300%")));
+  EXPECT_THAT(run(199'900'000, 700'000), HasSubstr("<strong>0.50%"));
+  EXPECT_THAT(run(100'000'000, 59'000'000), HasSubstr("<strong>20%"));
+}
+
 TEST_F(PagesTest, ListsHarmFirstAndFilters) {
   const Candidate& quiet = Add("quiet", "lib/quiet.cc");
   Prove(Add("plain"));

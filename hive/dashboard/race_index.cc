@@ -35,6 +35,7 @@ Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
     search.insert(search.end(), {access->file(), access->function(), access->text()});
   }
   const Json summary = {{"id", race.id()},
+                        {"verdict", Verdict_Name(owner.verdict())},
                         {"location", race.location()},
                         {"otherLocations", others},
                         {"harm", Harm_Name(race.harm())},
@@ -48,6 +49,7 @@ Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
   return {{"id", StoredId(ParseId(race.id()).value_or(0))},
           {"position", position},
           {"candidates", candidates},
+          {"verdict", summary["verdict"]},
           {"harm", Harm_Name(race.harm())},
           {"files", Json::array({race.first().file(), race.second().file()})},
           {"search", absl::StrJoin(search, "\n")},
@@ -94,11 +96,6 @@ absl::Status IndexRaces(Database& database, Reporters& reporters) {
   absl::Status status;
   for (const Json& build : builds) status.Update(IndexBuild(database, reporters, build));
   return status;
-}
-
-absl::Status LoadNewestBuild(Database& database, Reporters& reporters) {
-  RH_ASSIGN_OR_RETURN(const Json newest, Rows(database, kRacesSql, "newest_build", {}));
-  return newest.empty() ? absl::OkStatus() : reporters.Get(newest[0]["build"]).status();
 }
 
 }  // namespace racehive::dashboard

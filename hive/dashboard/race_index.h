@@ -11,7 +11,4 @@ namespace racehive::dashboard {
 // build that fails holds up no other. Replicas may run it at the same time.
 absl::Status IndexRaces(Database& database, Reporters& reporters);
 
-// Spares the first visitor after a start the wait for a large candidate list.
-absl::Status LoadNewestBuild(Database& database, Reporters& reporters);
-
 }  // namespace racehive::dashboard

@@ -10,6 +10,7 @@
 #include "hive/core/report_words.h"
 #include "hive/dashboard/highlight.h"
 #include "hive/dashboard/pages.h"
+#include "hive/store/candidate_lists.h"
 
 namespace racehive::dashboard {
 namespace {
@@ -116,6 +117,10 @@ absl::StatusOr<View> RacePage(const Visit& visit) {
       if (listed.info["id"] == sighting["id"]) data["provenIn"].push_back(listed.info);
     }
   }
+  if (race.proof() == CONFINEMENT) {
+    data["ownership"] = words::Ownership(race.first());
+    return View{"violation", std::move(data)};
+  }
   const std::string program = build.info["program"];
   data["replay"] = absl::StrCat("racehive run --replay ", race.id(), " -- ",
                                 program.empty() ? "PROGRAM" : "./" + words::ShellWord(program));
@@ -127,21 +132,25 @@ absl::StatusOr<View> CandidatePage(const Visit& visit) {
   RH_ASSIGN_OR_RETURN(const std::vector<Build> builds, visit.Builds(visit.Param("build")));
   if (builds.empty()) return absl::NotFoundError("the project has no published build");
   const Build& build = Pick(builds, visit.Param("build"));
-  RH_ASSIGN_OR_RETURN(const auto loaded, visit.reporters.Get(build.key));
-  const Candidate* const candidate = loaded->index->FindCandidate(visit.subject);
-  if (candidate == nullptr) return absl::NotFoundError("this build has no such candidate");
+  RH_ASSIGN_OR_RETURN(OneCandidate one, LoadCandidate(visit.database, build.key, visit.subject));
+  const BuildIndex index(std::move(one.list));
   RH_ASSIGN_OR_RETURN(BuildTally tallies, LoadTally(visit.database, build.key, {visit.subject}));
   const CandidateTally& tally = (*tallies.mutable_candidates())[visit.subject];
 
-  CandidateReport report = loaded->reporter.Describe(*candidate, tally, kCrowdRules);
+  CandidateReport report =
+      Reporter(index, {}).Describe(index.list().candidates(0), tally, kCrowdRules);
+  report.set_rank(one.rank);
   auto& sites = *report.mutable_sites();
   const int site_count = sites.size();
   const int skipped = static_cast<int>(std::min<int64_t>((page - 1) * kSitesOnPage, site_count));
   sites.DeleteSubrange(0, skipped);
   const bool more = sites.size() > kSitesOnPage;
   if (more) sites.DeleteSubrange(kSitesOnPage, sites.size() - kSitesOnPage);
+  // These depend on lines outside the candidate.
+  for (SiteReport& site : sites) site.clear_violation_id();
 
   Json data = {{"build", build.info},
+               {"confined", index.list().candidates(0).confined()},
                {"siteCount", site_count},
                {"pager", visit.Pager(page, more)},
                {"evidence",
@@ -157,6 +166,7 @@ absl::StatusOr<View> CandidatePage(const Visit& visit) {
                                                                         StoredId(visit.subject)}));
   Sources sources(visit.database, build.key);
   for (Json& site : data["candidate"]["sites"]) {
+    site["declares"] = words::Declaration(site["call"].get<std::string>());
     RH_RETURN_IF_ERROR(sources.AddTo(site, kSiteContextLines));
   }
   return View{"candidate", std::move(data)};

@@ -64,6 +64,12 @@ void AddFunctions(inja::Environment& environment) {
     if (value.is_null()) return std::string("–");
     return absl::StrFormat("%.*f%%", value < 10 ? 2 : 0, value.get<double>());
   });
+  add("seconds", [](const Json& value) {
+    const double seconds = value;
+    return seconds < 1     ? absl::StrFormat("%.0f ms", 1000 * seconds)
+           : seconds < 100 ? absl::StrFormat("%.1f s", seconds)
+                           : Grouped(static_cast<uint64_t>(seconds)) + " s";
+  });
   add("crowd", [](const Json& count) {
     return count >= kCountedTesters ? absl::StrCat(kCountedTesters, " or more testers")
                                     : Counted(count, "tester");
@@ -98,7 +104,7 @@ Renderer::Renderer() : templates_(std::make_unique<Templates>()) {
       {"source", kSourceHtml}, {"build_options", kBuildOptionsHtml}, {"layout", kLayoutHtml},
       {"pager", kPagerHtml},   {"race_row", kRaceRowHtml},           {"access", kAccessHtml},
       {"triage", kTriageHtml}, {"analysis", kAnalysisHtml},          {"proof", kProofHtml},
-      {"revoke", kRevokeHtml},
+      {"revoke", kRevokeHtml}, {"sightings", kSightingsHtml},
   };
   for (const auto& [name, text] : parts)
     environment.include_template(name, environment.parse(text));
@@ -106,7 +112,7 @@ Renderer::Renderer() : templates_(std::make_unique<Templates>()) {
       {"candidate", kCandidateHtml}, {"compare", kCompareHtml},   {"error", kErrorHtml},
       {"list", kListHtml},           {"overview", kOverviewHtml}, {"projects", kProjectsHtml},
       {"race", kRaceHtml},           {"settings", kSettingsHtml}, {"signin", kSigninHtml},
-      {"start", kStartHtml},         {"testers", kTestersHtml},
+      {"start", kStartHtml},         {"testers", kTestersHtml},   {"violation", kViolationHtml},
   };
   for (const auto& [name, text] : pages) templates_->pages[name] = environment.parse(text);
 }

@@ -113,9 +113,8 @@ std::string ParsePath(std::string_view path, Visit& visit) {
 
 }  // namespace
 
-Router::Router(Database& database, Reporters& reporters, DashboardOptions options)
+Router::Router(Database& database, DashboardOptions options)
     : database_(database),
-      reporters_(reporters),
       options_(std::move(options)),
       sessions_(database, options_.secure_cookies) {}
 
@@ -165,11 +164,7 @@ absl::StatusOr<HttpResponse> Router::Dispatch(const HttpRequest& request, Json& 
 
 absl::StatusOr<HttpResponse> Router::Serve(const HttpRequest& request, const Visitor& visitor,
                                            Json& frame) const {
-  Visit visit{.request = request,
-              .options = options_,
-              .database = database_,
-              .reporters = reporters_,
-              .who = visitor.who};
+  Visit visit{.request = request, .options = options_, .database = database_, .who = visitor.who};
   const std::string pattern =
       ParsePath(absl::StripPrefix(request.path, IsApi(request) ? "/api" : ""), visit);
   const std::string_view method =

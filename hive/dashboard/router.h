@@ -6,7 +6,6 @@
 #include "hive/dashboard/dashboard.h"
 #include "hive/dashboard/pages.h"
 #include "hive/dashboard/render.h"
-#include "hive/dashboard/reporters.h"
 #include "hive/dashboard/sessions.h"
 
 namespace racehive::dashboard {
@@ -14,7 +13,7 @@ namespace racehive::dashboard {
 // Takes a request to its page, if the visitor may see it, and makes the answer. Thread-safe.
 class Router {
  public:
-  Router(Database& database, Reporters& reporters, DashboardOptions options);
+  Router(Database& database, DashboardOptions options);
 
   HttpResponse Handle(const HttpRequest& request) const;
 
@@ -28,7 +27,6 @@ class Router {
   HttpResponse Show(View view, const Json& frame, int status = 200) const;
 
   Database& database_;
-  Reporters& reporters_;
   const DashboardOptions options_;
   const Sessions sessions_;
   const Renderer renderer_;

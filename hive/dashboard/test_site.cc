@@ -61,7 +61,8 @@ Evidence Unshared(const Candidate& candidate) {
 }
 
 TestSite::TestSite(DashboardOptions options)
-    : database(NewTestDatabase()),
+    : database_url(NewTestDatabaseUrl()),
+      database(Database::Open(database_url).value()),
       builds(*database),
       dashboard(*database, builds, InForeground(std::move(options))),
       admin(Token(ADMIN)),

@@ -34,6 +34,7 @@ struct TestSite {
   std::string Token(Role role) const;
   HttpResponse Ask(std::string_view token, HttpRequest request);
 
+  std::string database_url;
   std::unique_ptr<Database> database;
   BuildCache builds;
   Dashboard dashboard;

@@ -20,13 +20,15 @@ std::string Payload(const Json& due) {
   // Chat services show `text`, and read these three characters as markup.
   const std::string location =
       absl::StrReplaceAll(text(race["location"]), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}});
-  return Dump({{"event", "race.proven"},
-               {"project", due["name"]},
-               {"build", due["build"]},
-               {"race", race},
-               {"url", link},
-               {"text", absl::StrCat("New data race on ", location, " in ", text(due["name"]), ": ",
-                                     link)}});
+  const bool violation = race["verdict"] == "VIOLATED";
+  return Dump(
+      {{"event", violation ? "confinement.violated" : "race.proven"},
+       {"project", due["name"]},
+       {"build", due["build"]},
+       {"race", race},
+       {"url", link},
+       {"text", absl::StrCat(violation ? "New confinement violation on " : "New data race on ",
+                             location, " in ", text(due["name"]), ": ", link)}});
 }
 
 }  // namespace

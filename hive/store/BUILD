@@ -87,10 +87,22 @@ cc_library(
 )
 
 cc_library(
+    name = "candidate_lists",
+    srcs = ["candidate_lists.cc"],
+    hdrs = ["candidate_lists.h"],
+    deps = [
+        ":database",
+        ":queries",
+        "//proto:candidates",
+    ],
+)
+
+cc_library(
     name = "builds",
     srcs = ["builds.cc"],
     hdrs = ["builds.h"],
     deps = [
+        ":candidate_lists",
         ":database",
         ":queries",
         "//hive/core:build_index",
@@ -104,6 +116,7 @@ cc_library(
     srcs = ["projects.cc"],
     hdrs = ["projects.h"],
     deps = [
+        ":candidate_lists",
         ":database",
         ":queries",
         "//hive/core:build_index",

@@ -6,6 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "base/status_macros.h"
+#include "hive/store/candidate_lists.h"
 #include "hive/store/queries.h"
 #include "hive/store/sql.h"
 
@@ -115,13 +116,7 @@ absl::StatusOr<std::shared_ptr<const BuildIndex>> BuildCache::Index(int64_t buil
   const absl::MutexLock lock(loading_);
   Entry entry = Find(build);
   if (entry.index != nullptr) return entry.index;
-  CandidateList list;
-  RH_RETURN_IF_ERROR(database_.Transact([&](Transaction& tx) {
-    const pqxx::result rows = Run(tx, kBuildsSql, "candidate_list", build);
-    if (rows.empty()) return DeletedBuild();
-    Parse(rows[0][0], list);
-    return absl::OkStatus();
-  }));
+  RH_ASSIGN_OR_RETURN(CandidateList list, LoadCandidateList(database_, build));
   entry.index_bytes = list.ByteSizeLong();
   entry.index = std::make_shared<const BuildIndex>(std::move(list));
   Keep(build, entry);

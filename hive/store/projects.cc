@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/status_macros.h"
 #include "hive/core/build_index.h"
+#include "hive/store/candidate_lists.h"
 #include "hive/store/queries.h"
 #include "hive/store/sql.h"
 
@@ -62,9 +63,10 @@ int64_t FindOrAddBuild(Transaction& tx, int64_t project, const BuildIndex& index
   if (!known.empty()) return known[0][0].as<int64_t>();
   const auto build =
       Run(tx, kProjectsSql, "add_build", project, Signed(list.build_id()),
-          list.summary().failed_units().empty(), list.candidates_size(), Serialize(list))
+          list.summary().failed_units().empty(), list.candidates_size(), list.ByteSizeLong())
           .one_field()
           .as<int64_t>();
+  SaveCandidateList(tx, build, list);
   AddCandidates(tx, build, index);
   return build;
 }

@@ -2,7 +2,7 @@
 -- $1 is the viewer's project, or 0 for all.
 SELECT p.name, b.version, unix_time(b.published_at) AS published,
        coalesce(b.candidates, 0) AS candidates,
-       (SELECT count(*) FROM races WHERE build = b.id) AS races
+       (SELECT count(*) FROM races WHERE build = b.id AND verdict = 'TRUE_RACE') AS races
 FROM projects p LEFT JOIN published_builds b
   ON b.id = (SELECT build FROM releases WHERE project = p.id ORDER BY id DESC LIMIT 1)
 WHERE $1::bigint IN (0, p.id) ORDER BY p.name;
@@ -16,8 +16,7 @@ SELECT b.id AS key, hex_id(b.build_id) AS id, b.program, b.branch, b.commit, b.v
                  '(' || nullif(b.branch, '') || ')') AS label,
        unix_time(b.published_at) AS published, b.candidates, b.reports, b.executions,
        b.failed_executions AS "failedExecutions", b.fully_analysed AS "fullyAnalysed",
-       round(b.cpu_micros / 1e6, 1) AS "cpuSeconds",
-       round(b.overhead_micros / 1e6, 1) AS "overheadSeconds",
+       b.cpu_micros / 1e6 AS "cpuSeconds", b.overhead_micros / 1e6 AS "overheadSeconds",
        100.0 * b.overhead_micros / nullif(b.cpu_micros, 0) AS "overheadPercent"
 FROM published_builds b
 WHERE b.id IN ((SELECT build FROM releases WHERE project = $1
@@ -29,12 +28,17 @@ ORDER BY b.release DESC;
 SELECT verdict, count(*) FROM candidates WHERE build = $1 GROUP BY verdict;
 
 -- name: totals
-SELECT (SELECT count(*) FROM races WHERE build = $2) AS races,
+SELECT (SELECT count(*) FROM races WHERE build = $2 AND verdict = 'TRUE_RACE') AS races,
+       (SELECT count(*) FROM races WHERE build = $2 AND verdict = 'VIOLATED') AS violations,
        (SELECT count(*) FROM races WHERE build = $2 AND harm <> 'NO_HARM') AS harmful,
        (SELECT coalesce(max(accesses), 0) FROM indexed_builds WHERE build = $2) AS accesses,
        (SELECT count(*) FROM testers
         WHERE project = $1 AND last_seen > now() - interval '1 day') AS "activeTesters",
-       (SELECT count(*) FROM testers WHERE project = $1) AS testers;
+       (SELECT count(*) FROM testers WHERE project = $1) AS testers,
+       is_starting_balance(b.overhead_micros, b.cpu_micros, crowd.size) AS "startingBalance",
+       b.overhead_micros / 1e6 / greatest(crowd.size, 1) AS "overheadPerTester"
+FROM builds b, (SELECT count(DISTINCT tester) AS size FROM contributions WHERE build = $2) crowd
+WHERE b.id = $2;
 
 -- name: races_by_day
 -- How many races had been proven by the end of each of the last 30 days.
@@ -43,7 +47,7 @@ WITH days AS (
                          date_trunc('day', now(), 'UTC'), '24 hours') AS day
 ), proven AS (
   SELECT date_trunc('day', first_seen, 'UTC') AS day, count(*)
-  FROM known_races WHERE project = $1 GROUP BY 1
+  FROM known_races WHERE project = $1 AND verdict = 'TRUE_RACE' GROUP BY 1
 )
 SELECT to_char(d.day AT TIME ZONE 'UTC', 'YYYY-MM-DD') AS day,
        (SELECT coalesce(sum(count), 0)::bigint FROM proven WHERE day <= d.day) AS races
@@ -51,19 +55,22 @@ FROM days d ORDER BY d.day;
 
 -- name: races_by_build
 SELECT build AS key, count(*) AS races, count(*) FILTER (WHERE harm <> 'NO_HARM') AS harmful
-FROM races WHERE build IN (SELECT json_array_elements_text($1)::bigint) GROUP BY build;
+FROM races WHERE build IN (SELECT json_array_elements_text($1)::bigint) AND verdict = 'TRUE_RACE'
+GROUP BY build;
 
 -- name: unreached_files
 SELECT file, count(*) AS candidates FROM candidates WHERE build = $1 AND verdict = 'UNTESTED'
 GROUP BY file ORDER BY count(*) DESC, file LIMIT 8;
 
 -- name: races
--- Filters: $3 harm, $4 file, $5 triage, $6 search. An empty one passes everything.
+-- Filters: $3 harm, $4 file, $5 triage, $6 search, $9 verdict. An empty one passes everything.
 SELECT r.summary, coalesce(t.state, 'open') AS triage, count(*) OVER () AS total,
+       count(*) FILTER (WHERE r.verdict = 'VIOLATED') OVER () AS violations,
        coalesce(t.state = 'fixed' AND t.created_at < (
          SELECT min(published_at) FROM releases WHERE build = $2), false) AS regressed
 FROM races r LEFT JOIN triage t ON t.project = $1 AND t.subject = r.id
 WHERE r.build = $2
+  AND $9 IN ('', r.verdict)
   AND ($3 IN ('', r.harm) OR ($3 = 'ANY' AND r.harm <> 'NO_HARM'))
   AND strpos(array_to_string(r.files, E'\n'), $4) > 0
   AND $5 IN ('', coalesce(t.state, 'open'))
@@ -141,6 +148,8 @@ RETURNING id;
 SELECT hex_id(t.id) AS id, k.name AS token, t.reports, t.executions,
        unix_time(t.first_seen) AS "firstSeen", unix_time(t.last_seen) AS "lastSeen",
        100.0 * t.overhead_micros / nullif(t.cpu_micros, 0) AS "overheadPercent",
+       t.overhead_micros / 1e6 AS "overheadSeconds", t.cpu_micros / 1e6 AS "cpuSeconds",
+       is_starting_balance(t.overhead_micros, t.cpu_micros, 1) AS "startingBalance",
        t.revoked_at IS NOT NULL AS revoked, t.withdrawn
 FROM testers t JOIN tokens k ON k.id = t.token
 WHERE t.project = $1 ORDER BY t.last_seen DESC, t.id LIMIT $2 OFFSET $3;

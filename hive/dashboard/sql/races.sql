@@ -6,9 +6,6 @@ LATERAL (SELECT count(*) AS modules FROM symbol_tables WHERE build = b.id) m
 WHERE (i.revision, i.modules) IS DISTINCT FROM (b.revision, m.modules)
 ORDER BY b.id DESC;
 
--- name: newest_build
-SELECT build FROM releases ORDER BY id DESC LIMIT 1;
-
 -- name: proven_candidates
 SELECT id FROM candidates WHERE build = $1 AND standing <= 1;
 
@@ -21,21 +18,21 @@ RETURNING build;
 
 -- name: replace
 WITH proven AS (
-  SELECT id, position, candidates, harm, files, lower(search) AS search,
+  SELECT id, position, candidates, verdict, harm, files, lower(search) AS search,
          to_timestamp(first_seen) AS first_seen, to_timestamp(last_seen) AS last_seen,
          summary, decode(report, 'base64') AS report
   FROM json_to_recordset($3) AS r (
-    id bigint, position integer, candidates bigint[], harm text, files text[], search text,
-    first_seen bigint, last_seen bigint, summary json, report text)
+    id bigint, position integer, candidates bigint[], verdict text, harm text, files text[],
+    search text, first_seen bigint, last_seen bigint, summary json, report text)
 ), withdrawn AS (
   DELETE FROM races WHERE build = $2 AND id NOT IN (SELECT id FROM proven)
 ), known AS (
-  INSERT INTO known_races (project, id, first_seen, announce_at)
-  SELECT $1, id, first_seen, (SELECT now() FROM webhooks WHERE project = $1) FROM proven
+  INSERT INTO known_races (project, id, verdict, first_seen, announce_at)
+  SELECT $1, id, verdict, first_seen, (SELECT now() FROM webhooks WHERE project = $1) FROM proven
   ON CONFLICT DO NOTHING
 )
-INSERT INTO races AS r (build, id, position, candidates, harm, files, search, first_seen, last_seen,
-                        summary, report)
+INSERT INTO races AS r (build, id, position, candidates, verdict, harm, files, search, first_seen,
+                        last_seen, summary, report)
 SELECT $2, * FROM proven
 ON CONFLICT (build, id) DO UPDATE
 SET (position, candidates, harm, files, search, first_seen, last_seen, summary, report) =

@@ -51,8 +51,8 @@ CREATE TABLE builds (
   -- Every unit parsed, so a candidate that is absent is really gone.
   fully_analysed boolean NOT NULL,
   candidates integer NOT NULL,
-  -- A CandidateList.
-  candidate_list bytea COMPRESSION lz4 NOT NULL,
+  -- The size of its candidate list.
+  list_bytes bigint NOT NULL,
   -- Grows whenever a tally changes.
   revision bigint NOT NULL DEFAULT 0,
   -- Evidence was withdrawn, and the tallies are yet to be worked out again.
@@ -65,6 +65,14 @@ CREATE TABLE builds (
   cpu_micros bigint NOT NULL DEFAULT 0,
   overhead_micros bigint NOT NULL DEFAULT 0,
   UNIQUE (project, build_id)
+);
+
+-- Each body is a CandidateList. In the order of their parts they join into the build's.
+CREATE TABLE candidate_lists (
+  build bigint NOT NULL REFERENCES builds ON DELETE CASCADE,
+  part bigint NOT NULL,
+  body bytea COMPRESSION lz4 NOT NULL,
+  PRIMARY KEY (build, part)
 );
 
 -- The same build may be published on several branches, or again after a revert. A later release
@@ -106,7 +114,7 @@ CREATE TABLE candidates (
   -- Lists show the lowest first.
   standing smallint NOT NULL GENERATED ALWAYS AS (
     CASE WHEN harm <> 'NO_HARM' THEN 0
-         WHEN verdict = 'TRUE_RACE' THEN 1
+         WHEN verdict IN ('TRUE_RACE', 'VIOLATED') THEN 1
          WHEN verdict = 'SUSPECTED' THEN 2
          WHEN verdict = 'SPIN_FLAG' THEN 3
          WHEN verdict = 'TESTING' THEN 4
@@ -124,7 +132,7 @@ CREATE TABLE candidates (
   PRIMARY KEY (build, id)
 ) WITH (fillfactor = 70);
 CREATE INDEX ON candidates (build, standing, rank);
-CREATE INDEX ON candidates (id) WHERE verdict = 'TRUE_RACE';
+CREATE INDEX ON candidates (id) WHERE verdict IN ('TRUE_RACE', 'VIOLATED');
 
 -- What became of each proven candidate on each branch of each program. It follows the order of
 -- the releases and not of the evidence, so a proof on an old build reopens nothing.
@@ -134,7 +142,7 @@ WITH proven AS (
          min(r.id) AS first_release, max(r.id) AS last_release,
          min(c.first_proven) AS first_proven, max(c.last_proven) AS last_proven
   FROM candidates c JOIN releases r USING (build)
-  WHERE c.verdict = 'TRUE_RACE'
+  WHERE c.verdict IN ('TRUE_RACE', 'VIOLATED')
   GROUP BY r.project, r.program, r.branch, c.id
 )
 SELECT p.*, clean.fixed_release,

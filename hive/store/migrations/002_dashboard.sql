@@ -6,6 +6,12 @@ CREATE FUNCTION hex_id(id bigint) RETURNS text IMMUTABLE RETURN lpad(to_hex(id),
 CREATE FUNCTION unix_time(at timestamptz) RETURNS bigint STABLE
 RETURN floor(extract(epoch FROM at));
 
+-- Whether overhead is mostly the second that each tester's budget starts with. A percentage then
+-- says how short the runs were, and not what a tester pays.
+CREATE FUNCTION is_starting_balance(overhead_micros bigint, cpu_micros bigint, testers bigint)
+RETURNS boolean IMMUTABLE
+RETURN overhead_micros > cpu_micros / 100 AND overhead_micros < testers * 2000000;
+
 CREATE TABLE sessions (
   -- SHA-256 of the cookie.
   hash bytea PRIMARY KEY,
@@ -30,6 +36,8 @@ CREATE TABLE races (
   -- The order of reports: by the candidate's rank, then by line.
   position integer NOT NULL,
   candidates bigint[] NOT NULL,
+  -- TRUE_RACE, or VIOLATED for a line that broke a confinement.
+  verdict text NOT NULL,
   harm text NOT NULL,
   files text[] NOT NULL,
   -- Names, files and source lines, in lower case.
@@ -48,6 +56,7 @@ CREATE INDEX ON races (id);
 CREATE TABLE known_races (
   project bigint NOT NULL REFERENCES projects,
   id bigint NOT NULL,
+  verdict text NOT NULL,
   first_seen timestamptz NOT NULL,
   -- When to call the webhook next. Null once that is done, given up or not wanted.
   announce_at timestamptz,

@@ -18,8 +18,14 @@ JOIN builds b ON b.id = s.build
 JOIN source_contents c ON c.project = b.project AND c.hash = s.hash
 WHERE s.build = $1 AND s.path = $2;
 
--- name: candidate_list
-SELECT candidate_list FROM builds WHERE id = $1;
+-- name: all_parts
+SELECT body FROM candidate_lists WHERE build = $1 ORDER BY part;
+
+-- name: some_parts
+SELECT body FROM candidate_lists WHERE build = $1 AND part = ANY ($2::bigint[]);
+
+-- name: rank
+SELECT rank FROM candidates WHERE build = $1 AND id = $2;
 
 -- name: count_symbols
 SELECT count(*) FROM symbol_tables WHERE build = $1;

@@ -6,7 +6,7 @@ SELECT FROM projects WHERE id = $1 FOR NO KEY UPDATE;
 SELECT id FROM builds WHERE project = $1 AND build_id = $2;
 
 -- name: add_build
-INSERT INTO builds (project, build_id, fully_analysed, candidates, candidate_list)
+INSERT INTO builds (project, build_id, fully_analysed, candidates, list_bytes)
 VALUES ($1, $2, $3, $4, $5) RETURNING id;
 
 -- name: add_release
@@ -30,7 +30,7 @@ INSERT INTO sources (build, path, hash) VALUES ($2, $3, sha256($4)) ON CONFLICT 
 
 -- name: usage
 SELECT (SELECT count(*) FROM builds WHERE project = $1),
-       (SELECT coalesce(sum(octet_length(candidate_list)), 0) FROM builds WHERE project = $1)
+       (SELECT coalesce(sum(list_bytes), 0)::bigint FROM builds WHERE project = $1)
      + (SELECT coalesce(sum(octet_length(contents)), 0) FROM source_contents WHERE project = $1)
      + (SELECT coalesce(sum(octet_length(body)), 0)
         FROM symbol_tables JOIN builds ON id = build WHERE project = $1);
