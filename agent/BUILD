@@ -60,11 +60,28 @@ cc_library(
 )
 
 cc_library(
+    name = "state_roots",
+    srcs = ["state_roots.cc"],
+    hdrs = ["state_roots.h"],
+)
+
+cc_library(
+    name = "pass",
+    srcs = ["pass.cc"],
+    hdrs = ["pass.h"],
+    deps = [
+        ":state_roots",
+        "//base:fingerprint",
+    ],
+)
+
+cc_library(
     name = "state",
     srcs = ["state.cc"],
     hdrs = ["state.h"],
     deps = [
         ":identifiers",
+        ":state_roots",
         "//base:descriptor",
         "//base:files",
         "//proto:agent_state",
@@ -187,6 +204,7 @@ cc_library(
     deps = [
         ":courier",
         ":deadlock_watch",
+        ":pass",
         ":session",
     ],
 )

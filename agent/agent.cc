@@ -5,6 +5,7 @@
 
 #include "absl/time/clock.h"
 #include "agent/leases.h"
+#include "agent/pass.h"
 #include "base/status_macros.h"
 
 namespace racehive {
@@ -21,6 +22,11 @@ constexpr absl::Duration kExitPatience = absl::Seconds(2);
 constexpr absl::Duration kExitPatienceAfterFailure = absl::Milliseconds(300);
 
 constexpr absl::Duration kFullBalance = Budget().balance;
+// While there are savings, the agent's start takes at most this share of the execution's CPU time
+// from them. A program that ends at once would otherwise be watched only a few dozen times.
+constexpr double kMostOfSavingsForStart = 0.1;
+// A server may use little CPU time, but its next start must not go unwatched for days.
+constexpr absl::Duration kLongestOnAPass = absl::Minutes(1);
 
 // A report has one exit. The other processes that ended in its trial get a report of their own.
 void SplitOffOtherExecutions(std::vector<Evidence>& reports) {
@@ -44,7 +50,10 @@ Agent::Agent(const AgentOptions& options, std::filesystem::path folder)
       state_(state_file_.Read()),
       saved_balance_(kFullBalance -
                      absl::Microseconds(std::max<int64_t>(state_.spent_micros(), 0))),
-      trial_start_(absl::Now()),
+      passed_cpu_(options.control_path.empty() ? absl::FromChrono(Pass().Redeem())
+                                               : absl::ZeroDuration()),
+      start_(absl::Now()),
+      trial_start_(start_),
       trial_length_(kShortestTrial) {}
 
 absl::StatusOr<std::unique_ptr<Agent>> Agent::Create(const AgentOptions& options) {
@@ -52,7 +61,9 @@ absl::StatusOr<std::unique_ptr<Agent>> Agent::Create(const AgentOptions& options
   const SessionOptions session = {
       .control_path = options.control_path,
       .steering = options.steering,
-      .budget = Budget{.share = options.budget_share, .balance = agent->saved_balance_}};
+      .budget =
+          Budget{.share = options.budget_share,
+                 .balance = agent->saved_balance_ + agent->passed_cpu_ * options.budget_share}};
   RH_ASSIGN_OR_RETURN(agent->session_, Session::Create(session));
   agent->courier_.emplace(options.hive, options.steering, agent->folder_, agent->state_file_,
                           agent->session_->resting());
@@ -99,7 +110,10 @@ void Agent::Assign(absl::Time now) {
 void Agent::Send(std::vector<Evidence> reports) {
   SplitOffOtherExecutions(reports);
   std::set<uint64_t> builds;
-  for (const Evidence& report : reports) builds.insert(report.build_id());
+  for (const Evidence& report : reports) {
+    builds.insert(report.build_id());
+    program_cpu_ += absl::Microseconds(report.cpu_micros());
+  }
   courier_->Post(std::move(reports), builds);
 }
 
@@ -140,26 +154,58 @@ void Agent::OnTick() {
   const absl::Duration length =
       std::min(trial_length_ * (idle ? 1 : kPatienceWhileRunning), kLongestTrial);
   const bool hung = deadlocks_.Notice(session_->processes(), now);
-  if (hung || now - trial_start_ >= length || now < trial_start_) EndTrial(now, hung);
+  // The next burst should have tasks that build on what this one saw.
+  const bool burst_ended = !std::exchange(resting_, session_->resting()) && resting_;
+  if (hung || (burst_ended && !options_.control_path.empty()) || now - trial_start_ >= length ||
+      now < trial_start_) {
+    EndTrial(now, hung);
+  }
 }
 
-void Agent::SaveBalance() {
-  // As a difference, since other agents draw on the same balance.
-  const absl::Duration balance = session_->balance();
-  const int64_t spent = absl::ToInt64Microseconds(saved_balance_ - balance);
-  if (spent == 0) return;
-  saved_balance_ = balance;
+// As a difference, since other agents draw on the same balance.
+void Agent::Spend(absl::Duration amount) {
+  const int64_t micros = absl::ToInt64Microseconds(amount);
+  if (micros == 0) return;
+  saved_balance_ -= amount;
   state_file_.Update([&](AgentState& state) {
-    state.set_spent_micros(std::max<int64_t>(state.spent_micros() + spent, 0));
+    state.set_spent_micros(std::max<int64_t>(state.spent_micros() + micros, 0));
   });
 }
 
+void Agent::SaveBalance() { Spend(saved_balance_ - session_->balance()); }
+
+void Agent::PayForStart() {
+  const absl::Duration waking = session_->waking_balance();
+  const absl::Duration cost = session_->unpaid_cpu();
+  const absl::Duration from_savings = std::min(cost, program_cpu_ * kMostOfSavingsForStart);
+  if (saved_balance_ - from_savings >= waking) return Spend(from_savings);
+  Spend(cost);
+  const absl::Duration earnings = program_cpu_ * options_.budget_share;
+  if (earnings > absl::ZeroDuration() && earnings < waking / 2 &&
+      absl::Now() - start_ < kLongestOnAPass) {
+    Pass().Issue((waking - saved_balance_) / earnings + 1,
+                 absl::ToChronoMicroseconds(program_cpu_));
+  }
+}
+
 absl::Status Agent::Finish(std::optional<CommandExit> exit) {
-  Send(session_->Collect(exit));
+  std::vector<Evidence> reports = session_->Collect(exit);
+  if (exit && !reports.empty()) {
+    Evidence& report = reports.front();
+    report.set_cpu_micros(report.cpu_micros() + absl::ToInt64Microseconds(passed_cpu_));
+    report.set_overhead_micros(report.overhead_micros() +
+                               absl::ToInt64Microseconds(session_->unpaid_cpu()));
+    // `Send` is about to add it.
+    program_cpu_ -= passed_cpu_;
+  }
+  Send(std::move(reports));
   // Nothing else may run soon to send it.
   courier_->Rest(false);
   SaveBalance();
-  return courier_->Finish(state_.failure().empty() ? kExitPatience : kExitPatienceAfterFailure);
+  absl::Status sent =
+      courier_->Finish(state_.failure().empty() ? kExitPatience : kExitPatienceAfterFailure);
+  if (exit) PayForStart();
+  return sent;
 }
 
 }  // namespace racehive

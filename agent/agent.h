@@ -58,12 +58,18 @@ class Agent {
   void Assign(absl::Time now);
   void EndTrial(absl::Time now, bool hung);
   void Send(std::vector<Evidence> reports);
+  void Spend(absl::Duration amount);
+  void PayForStart();
 
   const AgentOptions options_;
   const std::filesystem::path folder_;
   StateFile state_file_;
   AgentState state_;
   absl::Duration saved_balance_;
+  // Of the executions that ran alone before this one, and of this one.
+  const absl::Duration passed_cpu_;
+  absl::Duration program_cpu_;
+  const absl::Time start_;
   std::unique_ptr<Session> session_;
   std::optional<Courier> courier_;
   std::set<uint64_t> builds_;
@@ -71,6 +77,7 @@ class Agent {
   absl::Time trial_start_;
   absl::Time last_evidence_;
   absl::Duration trial_length_;
+  bool resting_ = true;
   DeadlockWatch deadlocks_;
   absl::BitGen random_;
 };

@@ -38,30 +38,41 @@ struct Grant {
   bool new_round = false;
 };
 
+// The first pauses of the current tasks.
+struct PlannedPauses {
+  absl::Duration longest;
+  absl::Duration total;
+};
+
 // Probes and pauses have separate accounts: probes can spend any sum at once, and would never leave
-// enough for a pause.
+// enough for a pause. Under a budget, the tasks decide how the balance is divided between them.
 class Pacer {
  public:
   // Without a budget, sampling keeps probes to a fraction of the program's own time, and pauses to
   // a fraction of the time that it runs.
   explicit Pacer(std::optional<Budget> budget);
 
-  // `wanted_pause` is the longest first pause of the current tasks.
-  Grant Settle(const Usage& usage, absl::Duration wanted_pause);
+  void BeginTrial(const PlannedPauses& planned);
+
+  Grant Settle(const Usage& usage);
 
   // Without a budget, every execution starts afresh.
   void EndExecution();
 
   // Saving up, and granting nothing meanwhile.
   bool resting() const { return resting_; }
+  // The balance at which a rest ends.
+  absl::Duration waking_balance() const;
 
   absl::Duration interval() const;
   absl::Duration balance() const { return probes_ + pauses_; }
 
  private:
-  void Earn(const Usage& usage, bool wants_pauses);
+  void Earn(const Usage& usage);
+  void DivideBalance();
 
   std::optional<Budget> budget_;
+  PlannedPauses planned_;
   absl::Duration probes_;
   absl::Duration pauses_;
   bool resting_ = false;

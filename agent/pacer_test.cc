@@ -19,7 +19,8 @@ TEST(Pacer, AGreedyProgramGetsNoMoreThanItHasEarned) {
     absl::Duration earned = budget.balance;
     absl::Duration spent;
     for (int tick = 0; tick < 2000; ++tick) {
-      const Grant grant = pacer.Settle(usage, random() % 2 == 0 ? kPause : absl::ZeroDuration());
+      if (random() % 20 == 0) pacer.BeginTrial({kPause, kPause * (random() % 8)});
+      const Grant grant = pacer.Settle(usage);
       spent += grant.probes + grant.pauses;
       ASSERT_LE(spent, earned + absl::Microseconds(1)) << seed;
       const absl::Duration own = kTick * (random() % 400) / 100;
@@ -35,9 +36,10 @@ TEST(Pacer, SavesUpForAPauseAcrossExecutions) {
   int pauses = 0;
   for (int execution = 0; execution < 100; ++execution) {
     Pacer pacer(Budget{.balance = balance});
+    pacer.BeginTrial({kPause, kPause});
     Usage usage;
     for (int tick = 0; tick <= 10; ++tick) {
-      const Grant grant = pacer.Settle(usage, kPause);
+      const Grant grant = pacer.Settle(usage);
       balance = pacer.balance();
       const bool pause = tick < 10 && grant.pauses >= kPause;
       pauses += pause ? 1 : 0;
@@ -48,15 +50,33 @@ TEST(Pacer, SavesUpForAPauseAcrossExecutions) {
   EXPECT_GE(pauses, 3);
 }
 
+TEST(Pacer, TheTasksDecideHowMuchIsKeptForPauses) {
+  Pacer pacer(Budget{.balance = absl::Milliseconds(100)});
+  EXPECT_EQ(pacer.Settle({}).probes, absl::Milliseconds(100));
+  pacer.BeginTrial({kPause, 8 * kPause});
+  const Grant grant = pacer.Settle({});
+  EXPECT_GE(grant.pauses, 3 * kPause);
+  EXPECT_GE(grant.probes, kPause);
+}
+
+TEST(Pacer, RestsUntilItCanAffordALongPause) {
+  constexpr absl::Duration kLong = absl::Milliseconds(200);
+  Pacer pacer(Budget{.balance = absl::ZeroDuration()});
+  pacer.BeginTrial({kLong, kLong});
+  Grant grant;
+  while (pacer.resting()) grant = pacer.Settle({.program_cpu = kTick});
+  EXPECT_GE(grant.pauses, kLong);
+}
+
 TEST(Pacer, SavesNoMoreThanASecond) {
   Pacer pacer(Budget{});
-  pacer.Settle({.program_cpu = absl::Hours(1)}, kPause);
+  pacer.Settle({.program_cpu = absl::Hours(1)});
   EXPECT_EQ(pacer.balance(), absl::Seconds(1));
 }
 
 TEST(Pacer, TheAgentPaysForItself) {
   Pacer pacer(Budget{.balance = absl::Milliseconds(300)});
-  const Grant grant = pacer.Settle({.agent_cpu = absl::Milliseconds(310)}, kPause);
+  const Grant grant = pacer.Settle({.agent_cpu = absl::Milliseconds(310)});
   EXPECT_EQ(grant.probes + grant.pauses, absl::ZeroDuration());
   EXPECT_EQ(pacer.balance(), absl::Milliseconds(-10));
 }

@@ -24,7 +24,8 @@ control::Pause Convert(const Pause& pause) {
           .order = static_cast<control::Order>(pause.order()),
           .point = pause.has_before_lock()  ? control::PausePoint::kLock
                    : pause.before_release() ? control::PausePoint::kNextRelease
-                                            : control::PausePoint::kAccess};
+                                            : control::PausePoint::kAccess,
+          .only_unlocked = pause.only_unlocked()};
 }
 
 }  // namespace
@@ -46,15 +47,15 @@ void Restrict(Steering steering, bool budgeted, Assignment& assignment) {
   }
 }
 
-absl::Duration WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
-                         control::Plan& plan) {
+PlannedPauses WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
+                        control::Plan& plan) {
   absl::flat_hash_set<uint64_t> sites;
   absl::btree_map<uint64_t, control::Pause> pauses;
   bool every_site = false;
   bool detect = false;
   bool at_hooks = false;
   uint32_t concurrent_pauses = 1;
-  uint32_t longest = 0;
+  PlannedPauses planned;
   uint32_t limit = 0;
   for (const Assignment& assignment : assignments) {
     seed = Combine(seed, assignment.seed());
@@ -69,8 +70,9 @@ absl::Duration WritePlan(std::span<const Assignment> assignments, bool budgeted,
       for (const Pause& pause : task.pauses()) {
         if (pauses.size() == control::kPlannedPauses) break;
         pauses.emplace(pause.site(), Convert(pause));
-        at_hooks |= pause.elsewhere_case() != Pause::ELSEWHERE_NOT_SET;
-        longest = std::max(longest, pause.first_micros());
+        at_hooks |= pause.elsewhere_case() != Pause::ELSEWHERE_NOT_SET || pause.only_unlocked();
+        planned.longest = std::max(planned.longest, absl::Microseconds(pause.first_micros()));
+        planned.total += absl::Microseconds(pause.first_micros());
         limit = std::max(limit, pause.max_micros());
       }
     }
@@ -87,7 +89,7 @@ absl::Duration WritePlan(std::span<const Assignment> assignments, bool budgeted,
   plan.site_count = sorted.size();
   std::ranges::transform(pauses, plan.pauses, [](const auto& entry) { return entry.second; });
   plan.pause_count = pauses.size();
-  return absl::Microseconds(longest);
+  return planned;
 }
 
 }  // namespace racehive

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "absl/time/time.h"
+#include "agent/pacer.h"
 #include "agent/runtime/control_file.h"
 #include "proto/task.pb.h"
 
@@ -12,8 +12,8 @@ namespace racehive {
 // Cuts an assignment down to what the tester allows. The hive has no say in this.
 void Restrict(Steering steering, bool budgeted, Assignment& assignment);
 
-// Earlier assignments come first when the plan is full. Returns the longest first pause.
-absl::Duration WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
-                         control::Plan& plan);
+// Earlier assignments come first when the plan is full.
+PlannedPauses WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
+                        control::Plan& plan);
 
 }  // namespace racehive

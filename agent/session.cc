@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+#include <functional>
 #include <string>
 #include <thread>
 #include <utility>
@@ -27,6 +28,10 @@ constexpr size_t kForcedOrders = 256;
 constexpr size_t kSeenModules = 4096;
 // More than any program could spend, and far from overflow.
 constexpr absl::Duration kUnlimited = absl::Hours(1);
+// Seeing every access can make a program a hundred times slower, so it ends after this much.
+constexpr absl::Duration kMostUnsampled = absl::Seconds(10);
+// While events come so fast that a ring could fill.
+constexpr absl::Duration kFloodInterval = absl::Milliseconds(5);
 
 // Relates the time-stamp counter to real time, more exactly the longer it lives.
 class TickRate {
@@ -116,6 +121,7 @@ struct Session::State {
   void Read(control::Slot& slot, const Member& member, bool gone) {
     const EventSource source = {member.modules, tick_rate.MicrosPerTick()};
     slot.events.Drain(gone, [&](const control::Event& event) {
+      ++events;
       for (const uint64_t id : member.builds) {
         if (event.kind == control::EventKind::kForced) {
           AddForced(event, member.handle.pid(), builds[id]);
@@ -200,7 +206,7 @@ struct Session::State {
         absl::Microseconds(tick_rate.MicrosPerTick() * static_cast<double>(granted_ticks - ticks));
     // A pause is paid for in advance, so one that ends early makes this negative.
     usage.pauses = absl::Microseconds(granted_micros - micros);
-    pauses_ran_dry |= taken != 0 && absl::Microseconds(micros) < wanted_pause / 2;
+    pauses_ran_dry |= taken != 0 && absl::Microseconds(micros) < planned.longest / 2;
     granted_ticks = ticks;
     granted_micros = micros;
 
@@ -210,13 +216,16 @@ struct Session::State {
     usage.agent_cpu = own_cpu - std::exchange(last_own_cpu, own_cpu);
     // Waiting for a program to start costs no program anything.
     if (taken == 0) usage.agent_cpu = absl::ZeroDuration();
+    paid_cpu += usage.agent_cpu;
     overhead += usage.probes + usage.pauses + usage.agent_cpu;
     return usage;
   }
 
-  void Pay(const Usage& usage) {
-    Grant grant = pacer.Settle(usage, wanted_pause);
-    if (absl::c_any_of(assignments, [](const Assignment& one) { return one.unsampled(); })) {
+  void Pay(Usage usage) {
+    const bool unsampled = unsampled_left > absl::ZeroDuration();
+    if (unsampled) unsampled_left -= std::exchange(usage.probes, {});
+    Grant grant = pacer.Settle(usage);
+    if (unsampled) {
       grant.probes = grant.window = kUnlimited;
       grant.quota = control::kUnsampled;
       grant.new_round = true;
@@ -247,8 +256,9 @@ struct Session::State {
 
   void BeginTrial() {
     ++trial;
-    wanted_pause =
+    planned =
         WritePlan(assignments, options.budget.has_value(), trial, control->file().plans[trial % 2]);
+    pacer.BeginTrial(planned);
     header().trial.store(trial);
     BeginRound();
     Pay({});
@@ -270,9 +280,13 @@ struct Session::State {
   int64_t granted_ticks = 0;
   int64_t granted_micros = 0;
 
-  absl::Duration wanted_pause;
+  PlannedPauses planned;
+  // Since the last tick.
+  uint32_t events = 0;
+  absl::Duration unsampled_left;
   absl::Duration last_tick;
   absl::Duration last_own_cpu = OwnCpuTime();
+  absl::Duration paid_cpu;
   // Since the last report.
   absl::Duration overhead;
   bool pauses_ran_dry = false;
@@ -305,13 +319,17 @@ void Session::Assign(std::vector<Assignment> assignments) {
     Restrict(state.options.steering, state.options.budget.has_value(), assignment);
     state.builds[assignment.build_id()].log.Assign(assignment);
   }
+  state.unsampled_left = absl::c_any_of(assignments, std::mem_fn(&Assignment::unsampled))
+                             ? kMostUnsampled
+                             : absl::ZeroDuration();
   state.assignments = std::move(assignments);
   state.BeginTrial();
 }
 
 absl::Duration Session::Tick() {
   state_->Pay(state_->Measure());
-  return state_->pacer.interval();
+  const bool flooded = std::exchange(state_->events, 0) > control::kEvents / 16;
+  return flooded ? kFloodInterval : state_->pacer.interval();
 }
 
 std::vector<SeenModule> Session::modules() const {
@@ -360,6 +378,10 @@ std::vector<Evidence> Session::Collect(std::optional<CommandExit> exit) {
 bool Session::resting() const { return state_->pacer.resting(); }
 
 absl::Duration Session::balance() const { return state_->pacer.balance(); }
+
+absl::Duration Session::waking_balance() const { return state_->pacer.waking_balance(); }
+
+absl::Duration Session::unpaid_cpu() const { return OwnCpuTime() - state_->paid_cpu; }
 
 std::filesystem::path DefaultControlPath() {
   return absl::StrCat(control::kDefaultPathStart, geteuid(), control::kDefaultPathEnd);

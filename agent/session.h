@@ -69,9 +69,14 @@ class Session {
 
   // Whether the budget is being saved up. Programs then run as plain builds.
   bool resting() const;
+  // The balance at which a rest ends.
+  absl::Duration waking_balance() const;
 
   // The budget's balance, to carry over to the next session.
   absl::Duration balance() const;
+
+  // This process's CPU time that the balance has not paid for, since no program ran meanwhile.
+  absl::Duration unpaid_cpu() const;
 
  private:
   struct State;

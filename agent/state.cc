@@ -5,15 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 #include <utility>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "agent/identifiers.h"
+#include "agent/state_roots.h"
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "proto/hive.pb.h"
@@ -27,38 +26,6 @@ constexpr uint32_t kVersion = 1;
 // An agent that was stopped while it held the lock must not hold up the others.
 constexpr absl::Duration kMaxWaitForLock = absl::Milliseconds(500);
 
-struct Root {
-  fs::path path;
-  // Others could have made it first.
-  bool exposed = false;
-
-  bool Trusted() const {
-    struct stat facts;
-    return !exposed || (lstat(path.parent_path().c_str(), &facts) == 0 && S_ISDIR(facts.st_mode) &&
-                        facts.st_uid == geteuid() && (facts.st_mode & (S_IWGRP | S_IWOTH)) == 0);
-  }
-};
-
-fs::path FolderNamedBy(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && value[0] == '/' ? value : "";
-}
-
-// Best first.
-std::vector<Root> Roots() {
-  std::vector<Root> roots;
-  if (const fs::path state = FolderNamedBy("XDG_STATE_HOME"); !state.empty()) {
-    roots.push_back({state / "racehive"});
-  } else if (const fs::path home = FolderNamedBy("HOME"); !home.empty()) {
-    roots.push_back({home / ".local/state/racehive"});
-  }
-  const fs::path temporary = FolderNamedBy("TMPDIR");
-  for (const fs::path& shared : {temporary.empty() ? "/tmp" : temporary, fs::path("/dev/shm")}) {
-    roots.push_back({shared / absl::StrCat("racehive-", geteuid()) / "state", true});
-  }
-  return roots;
-}
-
 // A token is rh_TAG_SECRET, and all those of a project have one tag. The spool thus outlives a
 // change of token or of address, and never goes to another project.
 std::string ProjectTag(std::string_view token) {
@@ -71,7 +38,7 @@ std::string ProjectTag(std::string_view token) {
 }  // namespace
 
 fs::path CreateStateFolder(std::string_view token) {
-  for (const Root& root : Roots()) {
+  for (const StateRoot& root : StateRoots()) {
     if (root.exposed) mkdir(root.path.parent_path().c_str(), 0700);
     fs::path folder = root.path / ProjectTag(token);
     if (root.Trusted() && CreatePrivateFolder(folder).ok() && access(folder.c_str(), W_OK) == 0) {
@@ -83,7 +50,7 @@ fs::path CreateStateFolder(std::string_view token) {
 
 std::vector<fs::path> ListStateFolders() {
   std::vector<fs::path> folders;
-  for (const Root& root : Roots()) {
+  for (const StateRoot& root : StateRoots()) {
     if (!root.Trusted()) continue;
     std::error_code error;
     for (fs::directory_iterator entry(root.path, error), end; !error && entry != end;

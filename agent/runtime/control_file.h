@@ -31,6 +31,7 @@ inline constexpr uint32_t kModules = 64;
 inline constexpr uint32_t kFlagBytes = 32 * kPageSize;
 inline constexpr uint32_t kPlannedSites = 16384;
 inline constexpr uint32_t kPlannedPauses = 512;
+inline constexpr uint32_t kEvents = 8192;
 inline constexpr uint32_t kStackDepth = 23;
 inline constexpr uint32_t kHeldLocks = 6;
 inline constexpr uint32_t kLongestPauseMicros = 10'000'000;
@@ -67,7 +68,7 @@ struct Header {
 // As `Order` in task.proto.
 enum class Order : uint32_t { kNatural, kPausedFirst, kArriverFirst };
 
-enum class PausePoint : uint32_t { kAccess, kLock, kNextRelease };
+enum class PausePoint : uint16_t { kAccess, kLock, kNextRelease };
 
 // As `Pause` in task.proto.
 struct Pause {
@@ -81,6 +82,7 @@ struct Pause {
   uint32_t skip;
   Order order;
   PausePoint point;
+  uint16_t only_unlocked;
 };
 
 struct Plan {
@@ -235,7 +237,7 @@ struct alignas(kPageSize) Slot {
   std::atomic<uint64_t> state_address;
 
   Module modules[kModules];
-  Ring<Event, 4096> events;
+  Ring<Event, kEvents> events;
   Ring<Race, 128> races;
 };
 

@@ -94,7 +94,9 @@ absl::Status AddProgram(const std::vector<fs::path>& files, const fs::path& fold
 
 absl::Status AddAgent(const fs::path& folder) {
   const fs::path agent = layout::Executable("racehive-agent");
-  RH_RETURN_IF_ERROR(Copy(agent, folder / agent.filename()));
+  for (const fs::path& executable : {layout::Executable("racehive"), agent}) {
+    RH_RETURN_IF_ERROR(Copy(executable, folder / executable.filename()));
+  }
   const fs::path ours = fs::canonical(layout::Libraries());
   for (const fs::path& library : LinkedLibraries(agent)) {
     if (!fs::equivalent(library.parent_path(), ours)) continue;

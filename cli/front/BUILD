@@ -16,7 +16,9 @@ cc_binary(
     visibility = ["//tools/stage:__pkg__"],
     deps = [
         ":completion",
+        "//agent:pass",
         "//base:layout",
         "//base:version",
+        "//base:word_pointers",
     ],
 )

@@ -9,8 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "agent/pass.h"
 #include "base/layout.h"
 #include "base/version.h"
+#include "base/word_pointers.h"
 #include "cli/front/completion.h"
 
 namespace racehive {
@@ -89,6 +91,14 @@ int PrintCompletion(const std::vector<std::string>& words) {
   return 0;
 }
 
+// Returns if there is no pass, or if the program cannot start: the agent then says why.
+void RunAloneOnAPass(const std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (words.end() - dashes < 2 || !Pass().Use()) return;
+  const std::vector<std::string> command(dashes + 1, words.end());
+  execvp(command[0].c_str(), Pointers(command).data());
+}
+
 int Dispatch(std::vector<std::string> words) {
   if (words.empty()) return Refuse("no command was given; see racehive --help");
   if (words[0] == "--version") return std::printf("racehive %s\n", kVersion) < 0;
@@ -103,12 +113,10 @@ int Dispatch(std::vector<std::string> words) {
   }
   if (!IsInstalled(*route)) return Refuse("'" + words[0] + "' needs the full Racehive archive");
 
-  std::string executable = layout::Executable(route->executable);
-  std::vector<char*> arguments = {executable.data()};
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execv(arguments[0], arguments.data());
-  return Refuse("cannot run " + executable + ": " + std::strerror(errno));
+  if (words[0] == "agent") RunAloneOnAPass(words);
+  words.insert(words.begin(), layout::Executable(route->executable));
+  execv(words[0].c_str(), Pointers(words).data());
+  return Refuse("cannot run " + words[0] + ": " + std::strerror(errno));
 }
 
 }  // namespace

@@ -193,6 +193,23 @@ class AgentTest(EndToEndTest):
     def run_once(self, *options):
         self.assertEqual(self.execute("racehive", "agent", *options, "--", "./visitor").stderr, "")
 
+    def test_a_spent_agent_is_not_started_for_short_executions(self):
+        def runs_alone(*options):
+            script = './visitor >/dev/null; cat "/proc/$PPID/comm"'
+            parent = self.execute("racehive", "agent", *options, "--", "sh", "-c", script).stdout
+            return "racehive" not in parent
+
+        self.assertFalse(runs_alone())
+        # A later value of a field replaces the earlier: a whole second has been spent.
+        (state,) = self.home.glob(".local/state/racehive/*/state")
+        state.write_bytes(state.read_bytes() + b"\x18" + varint(1_000_000))
+        self.assertEqual([runs_alone() for _ in range(3)], [False, True, True])
+        self.execute(*AGENT, "sh", "-c", "exit 7", status=7)
+        # Other options have a pass of their own, which ends once it has earned enough.
+        self.assertFalse(runs_alone("--budget=100%"))
+        self.assertTrue(runs_alone("--budget=100%"))
+        self.repeat_until(lambda: not runs_alone("--budget=100%"), lambda: None)
+
     def test_steering_off_is_the_testers_choice(self):
         self.repeat_until(self.is_steering, self.run_once)
         known = {report["id"] for report in self.reports()}
