@@ -87,6 +87,7 @@ void AddToPair(const control::Event& event, const EventSource& source, PairObser
     pair.set_earlier_arrivals(event.earlier_arrivals);
   }
   if (const auto lock = Convert(event.first_lock, source)) *pair.mutable_first_lock() = *lock;
+  if (event.first_lock == 0 && event.kind != EventKind::kUntracked) pair.set_first_unlocked(true);
   switch (event.kind) {
     case EventKind::kOrdered:
       return pair.set_ordered(SaturatedSum(pair.ordered(), event.amount));

@@ -33,6 +33,8 @@ struct Record {
   bool rare : 1;
   // Recorded after a call that released, so other threads may have moved on from it already.
   bool late : 1;
+  // A window that has only just opened knows nothing of the locks that are held.
+  bool knows_locks : 1;
 };
 
 // Thread-safe. Zeroed memory is an empty table.

@@ -32,10 +32,13 @@ EventKind Classify(const Record& earlier, const Arrival& arrival) {
   if (earlier.epoch <= history.lineage.epochs[lane] || (earlier.lock_bits & later.lock_bits) != 0) {
     return EventKind::kGuarded;
   }
-  if (earlier.epoch <= history.seen.epochs[lane]) return EventKind::kOrdered;
   const uint32_t window = CurrentWindow();
   if (!IsOpen(window) || earlier.window != window || later.window != window) {
     return EventKind::kUntracked;
+  }
+  if (earlier.epoch <= history.seen.epochs[lane]) {
+    // Otherwise a common lock may be what ordered them.
+    return earlier.knows_locks && later.knows_locks ? EventKind::kOrdered : EventKind::kUntracked;
   }
   // What looks like a use after a free may follow an allocation that had no hook.
   const bool doubtful = earlier.epoch <= history.possible.epochs[lane] ||

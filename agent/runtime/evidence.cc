@@ -96,7 +96,8 @@ void Report(const control::Event& event) {
 
 uint32_t ReportPair(EventKind outcome, const Record& first, const Record& second) {
   Loose<uint32_t>& counted = CountOf(PairKey(static_cast<uint64_t>(outcome), first, second));
-  if (outcome != EventKind::kRaced && counted.get() >= kCountedPairs) return kCountedPairs;
+  const uint32_t most = outcome == EventKind::kGuarded ? 1 : kCountedPairs;
+  if (outcome != EventKind::kRaced && counted.get() >= most) return most;
   const uint32_t count = counted.Add(1);
   if (!std::has_single_bit(count)) return count;
   Depot::List locks;

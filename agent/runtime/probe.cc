@@ -103,9 +103,10 @@ uint64_t SizeOf(const abi::Site& site, const void* address, uint64_t size) {
   return 0;
 }
 
-// A window that has used its share of the round opens again only for a site's first hits.
+// A site's first hits give a window a new share. Otherwise it has one for each round.
 uint32_t WindowForAccess(bool rare) {
-  const Process& process = TheProcess();
+  Process& process = TheProcess();
+  if (rare) process.life.tracking.spent_ticks.set(0);
   if (IsOpen(CurrentWindow()) || process.plan().detect == 0) return CurrentWindow();
   const bool has_share =
       process.life.tracking.closed_round.get() != process.life.header_round.get();
@@ -137,8 +138,8 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   record.epoch = thread.epoch;
   thread.accessed = true;
   NoteLocks(thread, record);
-  // A window that has only just opened knows nothing of the locks that are held.
-  if (thread.hook_window == record.window) {
+  record.knows_locks = IsOpen(record.window) && thread.hook_window == record.window;
+  if (record.knows_locks) {
     Loose<bool>& seen = thread.lock_count != 0 ? state.locked : state.unlocked;
     if (!seen.get()) seen.set(true);
   }

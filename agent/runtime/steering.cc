@@ -163,6 +163,7 @@ void WaitForFirstSite(Arrival& arrival) {
 bool IsTheOneToPause(const PauseTask& task, const Arrival& arrival, uint32_t earlier_arrivals) {
   const Record& record = arrival.access.record;
   const SiteState& site = TheLife().sites.states[record.site];
+  if (task.pause.only_unlocked != 0) return record.knows_locks && record.locks == 0;
   // Where a site is reached both with a lock and without, the race is most likely without.
   if (site.locked.get() && site.unlocked.get() && task.tries.get() == 0) {
     return arrival.visit.thread().lock_count == 0;

@@ -48,6 +48,7 @@ Birth* PrepareBirth(uintptr_t key, const void* attributes, const Caller& caller)
     if (Birth* birth = visit ? ClaimBirth(key) : nullptr) {
       // The new thread may start in unknown code.
       ReleaseToUnknown(visit.thread());
+      visit.thread().hook_window = CurrentWindow();
       birth->history = visit.thread().history;
       birth->origin = SaveStack(caller);
       birth->stack_size = StackSize(attributes);
@@ -63,6 +64,7 @@ void Begin(Birth& birth) {
   if (const Visit visit(Visit::kRare); visit) {
     Thread& thread = visit.thread();
     thread.history = birth.history;
+    thread.hook_window = CurrentWindow();
     Threads& threads = TheLife().threads;
     threads.origins[thread.number % std::size(threads.origins)].set(uint64_t{thread.number} << 32 |
                                                                     birth.origin);

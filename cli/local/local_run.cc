@@ -138,6 +138,7 @@ Assignment LocalRun::Plan(Steering steering, int most_steered) const {
              .seed = absl::Uniform<uint64_t>(random),
              .max_tasks = std::numeric_limits<int>::max(),
              .max_steered = most_steered,
+             .budgeted = false,
              .max_pause_micros = static_cast<uint32_t>(
                  absl::ToInt64Microseconds(options_.max_pause.value_or(absl::ZeroDuration())))});
 }

@@ -91,8 +91,9 @@ float Fade(uint64_t attempts) {
 
 float PromiseOf(const PairTally& pair) {
   if (pair.suspected() > 0) return 16;
-  if (pair.ordered() + pair.untracked() == 0) return pair.guarded() > 0 ? 0.1F : 0;
-  // A pair that is usually guarded looks otherwise when a window has missed its lock or barrier.
+  // A guarded pair is untracked whenever a window has missed its lock or barrier.
+  if (pair.ordered() == 0 && pair.guarded() > 0) return pair.untracked() > 0 ? 0.3F : 0.1F;
+  if (pair.ordered() + pair.untracked() == 0) return 0;
   const auto open = static_cast<float>(4 * pair.ordered() + pair.untracked());
   return std::clamp(4 * open / static_cast<float>(1 + 2 * pair.guarded()), 0.1F, 8.0F);
 }
@@ -118,8 +119,12 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
       pause.clear_skip();
     }
     if (pair.suspected() > 0 && pair.steered() % 3 == 1) pause.set_before_release(true);
+    const bool forgets_lock =
+        pair.first_unlocked() && pair.guarded() > 0 && pair.steered() % 3 != 2;
+    pause.set_only_unlocked(forgets_lock && pause.elsewhere_case() == Pause::ELSEWHERE_NOT_SET);
     discoveries.push_back({&candidate, std::move(pause), weight * promise * Fade(pair.steered()),
-                           pair.steered() > 0 || promise < kPromising, pair.suspected() > 0});
+                           pair.steered() > 0 || promise < kPromising, pair.suspected() > 0,
+                           pair.gap_micros()});
   }
   // On another schedule, a site may meet a partner that it has never met on the usual one.
   for (const SiteTally& site : tally.sites()) {

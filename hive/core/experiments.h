@@ -20,6 +20,8 @@ struct Experiment {
   bool optional = false;
   // Nothing that was seen ordered the pair.
   bool suspected = false;
+  // The least time that has been seen between the two accesses.
+  uint32_t gap_micros = 0;
 };
 
 inline constexpr float kPromising = 1;

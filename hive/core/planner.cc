@@ -1,6 +1,7 @@
 #include "hive/core/planner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -20,8 +21,12 @@ constexpr size_t kTurnsOfExperiments = 8;
 // An experiment is a long shot beside one that is worth this many times more.
 constexpr float kLongShot = 6;
 // A gentle tester can afford few pauses, and they are taken in the order in which they come up.
-constexpr float kGentleLongShot = 1.9F;
-constexpr size_t kGentleGuesses = 2;
+constexpr float kGentleLongShot = 3;
+constexpr size_t kLongShotPauses = 2;
+// A burst of a gentle tester's budget pays for watching many candidates or for steering some, but
+// not for both. While there is a reason to steer, only one plan in this many is a survey.
+constexpr uint64_t kSurveyEvery = 4;
+constexpr int kTasksWhileSteering = 64;
 // One plan in this many ignores what its agent has reached, in case the agent now reaches more.
 constexpr uint64_t kExploreEvery = 4;
 
@@ -34,11 +39,18 @@ int Turns(const Candidate& candidate, Verdict verdict) {
     case TRUE_RACE:
     case VIOLATED:
       return 2;
-    case UNTESTED:
-      return 3 * for_rank;
     default:
       return 4 * for_rank;
   }
+}
+
+// A gentle tester's pauses are short and few, so they go to new candidates that are within reach.
+Experiment ForGentleTester(Experiment experiment, Verdict verdict) {
+  if (experiment.gap_micros > kGentleMicros) experiment.value /= 8;
+  if (verdict == TRUE_RACE) experiment.value /= 4;
+  // Unless nothing ordered the pair, one pause says enough.
+  if (!experiment.suspected) experiment.pause.set_max_micros(experiment.pause.first_micros());
+  return experiment;
 }
 
 // Best first.
@@ -88,7 +100,8 @@ bool Promising(Shortlist experiments) {
 
 class AssignmentBuilder {
  public:
-  AssignmentBuilder(uint64_t build_id, const PlanRequest& request) : request_(request) {
+  AssignmentBuilder(uint64_t build_id, const PlanRequest& request)
+      : request_(request), max_tasks_(request.max_tasks) {
     assignment_.set_build_id(build_id);
     assignment_.set_seed(request.seed);
     // One at a time keeps pauses from cancelling out. Several reach races that need two threads
@@ -96,8 +109,9 @@ class AssignmentBuilder {
     assignment_.set_concurrent_pauses(Mix(request.seed) % 3 == 0 ? 3 : 1);
   }
 
-  bool full() const { return assignment_.tasks_size() >= request_.max_tasks; }
-  bool half_full() const { return assignment_.tasks_size() >= request_.max_tasks / 2; }
+  bool full() const { return assignment_.tasks_size() >= max_tasks_; }
+  bool half_full() const { return assignment_.tasks_size() >= max_tasks_ / 2; }
+  void LimitTasks(int most) { max_tasks_ = std::min(max_tasks_, most); }
 
   Task& Add(const Candidate& candidate) {
     Task*& task = tasks_[candidate.id()];
@@ -120,21 +134,19 @@ class AssignmentBuilder {
     const float worthwhile = request_.seed % 4 == 0 ? 0
                                                     : experiments.front()->value /
                                                           (gentle ? kGentleLongShot : kLongShot);
-    size_t guesses = 0;
     // A site has one pause at a time.
     absl::flat_hash_set<uint64_t> paused;
     for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
       const Experiment& experiment = *experiments[(start + i) % shared];
       // Long shots would upset the timing that better pauses rely on.
       if (experiment.value < worthwhile) continue;
-      const bool guess = gentle && !experiment.suspected;
-      if (guess && guesses++ >= kGentleGuesses) continue;
+      // One proof of a candidate is worth more than two.
+      if (gentle && tasks_.contains(experiment.candidate->id())) continue;
       if (experiment.optional && !paused.empty() && Combine(request_.seed, i) % 3 == 0) continue;
       if (!paused.insert(experiment.pause.site()).second) continue;
       Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
       pause.set_first_micros(std::min(pause.first_micros(), limit));
       pause.set_max_micros(std::min(pause.max_micros(), limit));
-      if (guess) pause.set_max_micros(pause.first_micros());
       if (pause.order() != ORDER_NATURAL) assignment_.set_concurrent_pauses(1);
     }
   }
@@ -143,6 +155,7 @@ class AssignmentBuilder {
 
  private:
   const PlanRequest& request_;
+  int max_tasks_;
   Assignment assignment_;
   absl::flat_hash_map<uint64_t, Task*> tasks_;
 };
@@ -151,7 +164,7 @@ class AssignmentBuilder {
 
 struct Planner::Agenda {
   const CandidateList& list;
-  // Shuffled, with each candidate as often as it deserves.
+  // Each candidate as often as it deserves, and first those that have had the least of that.
   std::vector<const Candidate*> rota;
   // Those that have been reached, and need more trials for a verdict.
   absl::flat_hash_map<uint64_t, const Candidate*> undecided;
@@ -166,7 +179,7 @@ struct Planner::Agenda {
 Planner::Planner(const BuildIndex& build, const BuildTally& tally, const VerdictRules& rules) {
   auto agenda = std::make_unique<Agenda>(build.list());
   agenda->executions = tally.executions().executions();
-  std::vector<std::pair<uint64_t, const Candidate*>> shuffled;
+  std::vector<std::pair<double, const Candidate*>> queue;
   Experiments full;
   std::vector<Experiment> gentle;
   for (const Candidate& candidate : build.list().candidates()) {
@@ -174,22 +187,25 @@ Planner::Planner(const BuildIndex& build, const BuildTally& tally, const Verdict
     const CandidateTally& seen =
         found == tally.candidates().end() ? CandidateTally::default_instance() : found->second;
     const Verdict verdict = JudgeCandidate(candidate, seen, rules);
-    for (int turn = Turns(candidate, verdict); turn > 0; --turn) {
-      shuffled.emplace_back(Combine(candidate.id(), turn), &candidate);
+    const int turns = Turns(candidate, verdict);
+    const double chance = std::ldexp(Combine(candidate.id(), agenda->executions) >> 32, -32);
+    for (int turn = 0; turn < turns; ++turn) {
+      queue.emplace_back((static_cast<double>(seen.trials() + turn) + chance) / turns, &candidate);
     }
     if (verdict == TESTING || verdict == SUSPECTED || verdict == SPIN_FLAG) {
       agenda->undecided[candidate.id()] = &candidate;
     }
     // No schedule changes who owns an object.
     if (candidate.confined()) continue;
-    const auto known = std::ssize(full.discoveries);
+    const size_t known = full.discoveries.size();
     AddExperiments(build, candidate, seen, tally.executions(), full);
-    if (seen.failures_after_steering() == 0) {
-      gentle.insert(gentle.end(), full.discoveries.begin() + known, full.discoveries.end());
+    if (seen.failures_after_steering() != 0) continue;
+    for (const Experiment& discovery : absl::MakeSpan(full.discoveries).subspan(known)) {
+      gentle.push_back(ForGentleTester(discovery, verdict));
     }
   }
-  std::ranges::sort(shuffled);
-  for (const auto& [place, candidate] : shuffled) agenda->rota.push_back(candidate);
+  std::ranges::sort(queue);
+  for (const auto& [place, candidate] : queue) agenda->rota.push_back(candidate);
   agenda->gentle = Ranking(std::move(gentle));
   agenda->discoveries = Ranking(std::move(full.discoveries));
   agenda->harm_trials = Ranking(std::move(full.harm_trials));
@@ -208,7 +224,15 @@ Assignment Planner::Plan(const PlanRequest& request) const {
       request.reached.first(explores ? 0 : request.reached.size());
   std::vector<const Experiment*> storage[3];
   if (request.steering == STEERING_GENTLE) {
-    builder.Steer(agenda_->gentle.Among(reached, storage[0]), most);
+    const Shortlist discoveries = agenda_->gentle.Among(reached, storage[0]);
+    const bool is_short = std::ssize(agenda_->list.candidates()) <= kTasksWhileSteering;
+    if (Promising(discoveries) && (is_short || Mix(~request.seed) % kSurveyEvery != 0)) {
+      // With no budget, one machine does both at once.
+      if (request.budgeted) builder.LimitTasks(kTasksWhileSteering);
+      builder.Steer(discoveries, most);
+    } else {
+      builder.Steer(discoveries, std::min(most, kLongShotPauses));
+    }
   }
   if (request.steering == STEERING_FULL) {
     const Shortlist discoveries = agenda_->discoveries.Among(reached, storage[0]);
@@ -232,7 +256,7 @@ Assignment Planner::Plan(const PlanRequest& request) const {
     if (found != agenda_->undecided.end()) builder.Add(*found->second);
   }
   const std::vector<const Candidate*>& rota = agenda_->rota;
-  const uint64_t start = Combine(request.seed, request.turn) >> 1;
+  const uint64_t start = request.turn * request.max_tasks;
   for (size_t i = 0; i < rota.size() && !builder.full(); ++i) {
     builder.Add(*rota[(start + i) % rota.size()]);
   }

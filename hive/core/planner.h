@@ -18,6 +18,7 @@ struct PlanRequest {
   // The most candidates in the assignment, and the most of them that are steered.
   int max_tasks = 1000;
   int max_steered = 8;
+  bool budgeted = true;
   // Zero: the limit of the steering level.
   uint32_t max_pause_micros = 0;
   // Counts the assignments made from this planner, so that agents who ask at the same moment steer

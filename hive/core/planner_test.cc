@@ -104,6 +104,41 @@ TEST(Planner, AsksAgainForAnOrderThatNoTesterCouldForce) {
   EXPECT_TRUE(forces());
 }
 
+TEST(Planner, AGentleTesterEitherSurveysOrSteers) {
+  Hive hive(2000);
+  const auto sizes = [&hive] {
+    const Planner planner(hive.build, hive.tally, kCrowdRules);
+    std::set<int> seen;
+    for (uint64_t seed = 0; seed < 40; ++seed)
+      seen.insert(planner.Plan({.seed = seed}).tasks_size());
+    return seen;
+  };
+  EXPECT_EQ(sizes(), std::set({1000}));
+  hive.Add(Ordered(10));
+  EXPECT_EQ(sizes(), std::set({64, 1000}));
+}
+
+TEST(Planner, CandidatesWithNoTrialComeFirst) {
+  Hive hive(2000);
+  hive.Add(Reached(), 8);
+  const Assignment assignment = Planner(hive.build, hive.tally, kCrowdRules)
+                                    .Plan({.steering = STEERING_OFF, .max_tasks = 1999});
+  for (const Task& task : assignment.tasks()) {
+    EXPECT_NE(task.candidate(), Reached().observations(0).candidate());
+  }
+}
+
+TEST(Planner, WaitsForTheThreadThatForgetsTheLock) {
+  Hive hive;
+  Evidence evidence = Ordered(10);
+  evidence.mutable_observations(0)->mutable_pairs(0)->set_guarded(1);
+  hive.Add(evidence);
+  EXPECT_FALSE(PausesFor(hive, STEERING_GENTLE).at(0).only_unlocked());
+  evidence.mutable_observations(0)->mutable_pairs(0)->set_first_unlocked(true);
+  hive.Add(evidence);
+  EXPECT_TRUE(PausesFor(hive, STEERING_GENTLE).at(0).only_unlocked());
+}
+
 TEST(Planner, SharesALongListAmongAgents) {
   const Hive hive(2000);
   const Planner planner(hive.build, hive.tally, kCrowdRules);

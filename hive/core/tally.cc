@@ -86,6 +86,7 @@ void Merge(const PairTally& from, PairTally& into) {
                       pair.first_lock().offset());
   };
   if (lock(from) < lock(into)) *into.mutable_first_lock() = from.first_lock();
+  into.set_first_unlocked(into.first_unlocked() || from.first_unlocked());
 }
 
 void Merge(const OrderTally& from, OrderTally& into) {
@@ -192,6 +193,7 @@ void AddSitesAndPairs(const Observation& seen, CandidateTally& tally) {
     if (!OnlyGuarded(pair)) {
       entry.set_gap_micros(pair.gap_micros());
       entry.set_earlier_arrivals(pair.earlier_arrivals());
+      entry.set_first_unlocked(pair.first_unlocked());
     }
     if (pair.has_first_lock()) *entry.mutable_first_lock() = pair.first_lock();
     MergeInto(entry, *tally.mutable_pairs());

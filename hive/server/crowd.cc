@@ -49,13 +49,13 @@ absl::StatusOr<Crowd::Agenda> Crowd::LoadAgenda(int64_t build, const Agenda* pre
     agenda = *previous;
   } else {
     agenda.tally = std::make_shared<BuildTally>();
-    agenda.turns = std::make_shared<std::atomic<uint64_t>>();
     RH_ASSIGN_OR_RETURN(agenda.index, builds_.Index(build));
   }
   RH_RETURN_IF_ERROR(FoldBuild(database_, build, *agenda.index, FoldEffort::kQuick));
   RH_RETURN_IF_ERROR(UpdateTally(database_, build, agenda.revision, *agenda.tally));
   if (previous == nullptr || previous->revision != agenda.revision) {
     agenda.planner = std::make_shared<const Planner>(*agenda.index, *agenda.tally, kCrowdRules);
+    agenda.turns = std::make_shared<std::atomic<uint64_t>>();
   }
   return agenda;
 }
