@@ -27,6 +27,18 @@ std::string InstallationOf(const CrowdShape& shape, int64_t agent) {
   return absl::StrFormat("%016d", shape.first_agent + agent % shape.agents);
 }
 
+// Each agent has reached a tenth of the candidates.
+Reach ReachOf(const CrowdShape& shape, int64_t agent) {
+  constexpr int kOneIn = 10;
+  Reach reach;
+  reach.set_build_id(shape.build_id);
+  for (int64_t id = 1 + agent % kOneIn;
+       id <= shape.candidates && reach.candidates_size() < MAX_REACHED_PER_BUILD; id += kOneIn) {
+    reach.add_candidates(id);
+  }
+  return reach;
+}
+
 // Makes reports cheaply, since the simulator shares the machine with the hive.
 class Reports {
  public:
@@ -105,6 +117,7 @@ Figures RunSteady(const HiveAccess& hive, const CrowdShape& shape, const SteadyL
         fetch.set_installation(InstallationOf(shape, turn));
         fetch.add_builds(shape.build_id);
         fetch.set_steering(STEERING_GENTLE);
+        *fetch.add_reaches() = ReachOf(shape, turn);
         const auto tasks = client.Call(&Hive::Stub::FetchTasks, fetch);
         if (!tasks.ok() || tasks->assignments().empty()) ++failures;
         // From when it was due, so that a hive that holds up its callers is not flattered.
