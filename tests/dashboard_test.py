@@ -155,6 +155,7 @@ class BrowserTest(HiveTest):
     def test_an_admin_signs_in_by_link_and_manages_tokens(self):
         browser = self.browser
         self.create_token("warehouse", "ci")
+        browser.visit(f"{self.hive.url}/signin")
         browser.visit(f"{self.hive.url}/signin#{self.hive.admin_token}")
         wait_for(lambda: browser.texts(ROWS))
         self.assertEqual(browser.texts(ROWS), ["shop", "warehouse"])

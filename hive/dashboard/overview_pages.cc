@@ -62,13 +62,13 @@ absl::StatusOr<View> OverviewPage(const Visit& visit) {
   Json& verdicts = data["verdicts"];
   for (const Verdict verdict : kVerdictOrder) verdicts[Verdict_Name(verdict)] = 0;
   RH_ASSIGN_OR_RETURN(const Json counts, visit.Query("verdicts", {build.key}));
-  for (const Json& row : counts) verdicts[row["verdict"].get<std::string>()] = row["count"];
+  verdicts.update(counts[0]["verdicts"]);
+  data["unreachedFiles"] = counts[0]["unreachedFiles"];
 
   RH_ASSIGN_OR_RETURN(data["topRaces"], visit.Query("races", {visit.project, build.key, "", "", "",
                                                               "", kTopRaces, 0, ""}));
   RH_ASSIGN_OR_RETURN(data["racesByDay"], visit.Query("races_by_day", {visit.project}));
   RH_ASSIGN_OR_RETURN(data["racesByBuild"], RacesByBuild(visit, builds));
-  RH_ASSIGN_OR_RETURN(data["unreachedFiles"], visit.Query("unreached_files", {build.key}));
   return View{"overview", std::move(data)};
 }
 

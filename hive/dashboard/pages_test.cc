@@ -90,7 +90,7 @@ TEST_F(PagesTest, ShowsOverheadAsAShareUnlessItIsTheStartingBalance) {
     return Html("") + Html("/testers");
   };
   const std::string brief = run(100'000, 300'000);
-  EXPECT_THAT(brief, HasSubstr("300 ms <small>a tester"));
+  EXPECT_THAT(brief, HasSubstr("per tester</span><strong>300 ms"));
   EXPECT_THAT(brief, testing::Not(HasSubstr("300%")));
   EXPECT_THAT(run(199'900'000, 700'000), HasSubstr("<strong>0.50%"));
   EXPECT_THAT(run(100'000'000, 59'000'000), HasSubstr("<strong>20%"));

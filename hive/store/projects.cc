@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "base/status_macros.h"
 #include "hive/core/build_index.h"
 #include "hive/store/candidate_lists.h"
@@ -51,8 +52,7 @@ void AddCandidates(Transaction& tx, int64_t build, const BuildIndex& index) {
     if (first == nullptr) first = &Place::default_instance();
     rows.write_values(build, Signed(candidate.id()), index.Rank(candidate.id()),
                       candidate.location(), first->file(), first->line(),
-                      std::vector(files.begin(), files.end()),
-                      candidate.spin_flag() ? "SPIN_FLAG" : "UNTESTED");
+                      absl::StrJoin(files, "\n"), candidate.spin_flag() ? "SPIN_FLAG" : "UNTESTED");
   }
   rows.complete();
 }

@@ -52,6 +52,9 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// A link opened on the sign-in page itself changes only the fragment.
+addEventListener("hashchange", signInFromLink);
+
 document.addEventListener("DOMContentLoaded", () => {
   document.getElementById("theme").addEventListener("click", switchTheme);
   // Browsers offer the clipboard only to secure pages.

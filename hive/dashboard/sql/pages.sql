@@ -25,7 +25,16 @@ WHERE b.id IN ((SELECT build FROM releases WHERE project = $1
 ORDER BY b.release DESC;
 
 -- name: verdicts
-SELECT verdict, count(*) FROM candidates WHERE build = $1 GROUP BY verdict;
+-- And the files with the most untested candidates, from the same pass over the build.
+WITH counted AS (
+  SELECT verdict, CASE WHEN verdict = 'UNTESTED' THEN file END AS file, count(*) AS candidates
+  FROM candidates WHERE build = $1 GROUP BY 1, 2
+)
+SELECT (SELECT coalesce(json_object_agg(verdict, total), '{}')
+        FROM (SELECT verdict, sum(candidates) AS total FROM counted GROUP BY verdict) v) AS verdicts,
+       (SELECT coalesce(json_agg(f), '[]')
+        FROM (SELECT file, candidates FROM counted WHERE verdict = 'UNTESTED'
+              ORDER BY candidates DESC, file LIMIT 8) f) AS "unreachedFiles";
 
 -- name: totals
 SELECT (SELECT count(*) FROM races WHERE build = $2 AND verdict = 'TRUE_RACE') AS races,
@@ -58,10 +67,6 @@ SELECT build AS key, count(*) AS races, count(*) FILTER (WHERE harm <> 'NO_HARM'
 FROM races WHERE build IN (SELECT json_array_elements_text($1)::bigint) AND verdict = 'TRUE_RACE'
 GROUP BY build;
 
--- name: unreached_files
-SELECT file, count(*) AS candidates FROM candidates WHERE build = $1 AND verdict = 'UNTESTED'
-GROUP BY file ORDER BY count(*) DESC, file LIMIT 8;
-
 -- name: races
 -- Filters: $3 harm, $4 file, $5 triage, $6 search, $9 verdict. An empty one passes everything.
 SELECT r.summary, coalesce(t.state, 'open') AS triage, count(*) OVER () AS total,
@@ -86,11 +91,11 @@ FROM (
   SELECT id, location, verdict, standing, rank, file, line, reached FROM candidates
   WHERE build = $2 AND standing > 1
     AND ($3 = '' OR verdict = $3)
-    AND ($4 = '' OR strpos(array_to_string(files, E'\n'), $4) > 0)
+    AND ($4 = '' OR strpos(files, $4) > 0)
     AND ($5 = '' OR ($5 = 'open') <> (id IN (
       SELECT subject FROM triage
       WHERE project = $1 AND state <> 'open' AND $5 IN ('open', state))))
-    AND ($6 = '' OR strpos(lower(location || E'\n' || file), lower($6)) > 0 OR id = $9)
+    AND ($6 = '' OR strpos(search, lower($6)) > 0 OR id = $9)
   ORDER BY standing, rank LIMIT $7 OFFSET $8
 ) c ORDER BY c.standing, c.rank;
 

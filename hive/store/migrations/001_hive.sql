@@ -104,10 +104,11 @@ CREATE TABLE candidates (
   id bigint NOT NULL,
   rank integer NOT NULL,
   location text NOT NULL,
-  -- Of the first site, and the files of all sites.
+  -- Of the first site, and the files of all sites, one on each line.
   file text NOT NULL,
   line integer NOT NULL,
-  files text[] NOT NULL,
+  files text NOT NULL,
+  search text NOT NULL GENERATED ALWAYS AS (lower(location || E'\n' || file)) STORED,
   -- Names of the protocol's Verdict and Harm.
   verdict text NOT NULL,
   harm text NOT NULL DEFAULT 'NO_HARM',
