@@ -16,9 +16,13 @@ constexpr double kMostForPauses = 0.7;
 // A pause may be tried again, for longer.
 constexpr int kTriesPerPause = 2;
 // The parts of the savings that one round may use for hot sites, and one window for its hooks.
-constexpr double kDrawRate = 0.005;
+constexpr double kDrawRate = 0.1;
 constexpr double kWindowRate = 0.025;
 constexpr absl::Duration kLongestWindow = absl::Milliseconds(5);
+constexpr absl::Duration kMostPerRound = absl::Milliseconds(8);
+// What raising the quota by one costs for each planned site, few of which are hot at any moment.
+constexpr absl::Duration kCostOfQuota = absl::Nanoseconds(15);
+constexpr double kMostQuota = 65536;
 
 constexpr double kLocalDrawRate = 0.06;
 constexpr double kLocalProbeShare = 0.4;
@@ -38,10 +42,9 @@ Pacer::Pacer(std::optional<Budget> budget) : budget_(budget) {
   }
   probes_ = std::clamp(budget_->balance, -kMostSaved, kMostSaved);
   resting_ = true;
-  quota_ = 4;
 }
 
-void Pacer::BeginTrial(const PlannedPauses& planned) {
+void Pacer::BeginTrial(const PlanSize& planned) {
   planned_ = planned;
   if (budget_) DivideBalance();
 }
@@ -55,7 +58,7 @@ void Pacer::EndExecution() {
 }
 
 absl::Duration Pacer::waking_balance() const {
-  return std::max(kBurst, planned_.longest / kMostForPauses);
+  return std::max(kBurst, planned_.longest_pause / kMostForPauses);
 }
 
 absl::Duration Pacer::interval() const {
@@ -64,9 +67,16 @@ absl::Duration Pacer::interval() const {
 
 void Pacer::DivideBalance() {
   const absl::Duration all = balance();
-  pauses_ = std::min(planned_.total * kTriesPerPause + planned_.longest,
+  pauses_ = std::min(planned_.all_pauses * kTriesPerPause + planned_.longest_pause,
                      AtLeastZero(all) * kMostForPauses);
   probes_ = all - pauses_;
+  quota_ = absl::FDivDuration(RoundTarget(), kCostOfQuota * std::max(planned_.sites, 1U));
+  target_.reset();
+}
+
+absl::Duration Pacer::RoundTarget() const {
+  const absl::Duration probes = AtLeastZero(probes_);
+  return budget_ ? std::min(probes * kDrawRate, kMostPerRound) : probes * kLocalDrawRate;
 }
 
 void Pacer::Earn(const Usage& usage) {
@@ -98,10 +108,10 @@ Grant Pacer::Settle(const Usage& usage) {
   }
   if (target_ && usage.probes > absl::ZeroDuration()) {
     quota_ *= std::clamp(absl::FDivDuration(*target_, usage.probes), 0.25, 2.0);
-    quota_ = std::clamp(quota_, 1.0, 65536.0);
   }
+  quota_ = std::clamp(quota_, 1.0, kMostQuota);
   const absl::Duration probes = AtLeastZero(probes_);
-  const absl::Duration target = probes * (budget_ ? kDrawRate : kLocalDrawRate);
+  const absl::Duration target = RoundTarget();
   const Grant grant = {
       .probes = probes,
       .pauses = AtLeastZero(pauses_),

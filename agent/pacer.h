@@ -38,10 +38,11 @@ struct Grant {
   bool new_round = false;
 };
 
-// The first pauses of the current tasks.
-struct PlannedPauses {
-  absl::Duration longest;
-  absl::Duration total;
+// What the current tasks ask for. Each pause counts with its first try.
+struct PlanSize {
+  absl::Duration longest_pause;
+  absl::Duration all_pauses;
+  uint32_t sites = 0;
 };
 
 // Probes and pauses have separate accounts: probes can spend any sum at once, and would never leave
@@ -52,7 +53,7 @@ class Pacer {
   // a fraction of the time that it runs.
   explicit Pacer(std::optional<Budget> budget);
 
-  void BeginTrial(const PlannedPauses& planned);
+  void BeginTrial(const PlanSize& planned);
 
   Grant Settle(const Usage& usage);
 
@@ -70,9 +71,10 @@ class Pacer {
  private:
   void Earn(const Usage& usage);
   void DivideBalance();
+  absl::Duration RoundTarget() const;
 
   std::optional<Budget> budget_;
-  PlannedPauses planned_;
+  PlanSize planned_;
   absl::Duration probes_;
   absl::Duration pauses_;
   bool resting_ = false;

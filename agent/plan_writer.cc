@@ -47,15 +47,15 @@ void Restrict(Steering steering, bool budgeted, Assignment& assignment) {
   }
 }
 
-PlannedPauses WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
-                        control::Plan& plan) {
+PlanSize WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
+                   control::Plan& plan) {
   absl::flat_hash_set<uint64_t> sites;
   absl::btree_map<uint64_t, control::Pause> pauses;
   bool every_site = false;
   bool detect = false;
   bool at_hooks = false;
   uint32_t concurrent_pauses = 1;
-  PlannedPauses planned;
+  PlanSize planned;
   uint32_t limit = 0;
   for (const Assignment& assignment : assignments) {
     seed = Combine(seed, assignment.seed());
@@ -71,8 +71,9 @@ PlannedPauses WritePlan(std::span<const Assignment> assignments, bool budgeted, 
         if (pauses.size() == control::kPlannedPauses) break;
         pauses.emplace(pause.site(), Convert(pause));
         at_hooks |= pause.elsewhere_case() != Pause::ELSEWHERE_NOT_SET || pause.only_unlocked();
-        planned.longest = std::max(planned.longest, absl::Microseconds(pause.first_micros()));
-        planned.total += absl::Microseconds(pause.first_micros());
+        planned.longest_pause =
+            std::max(planned.longest_pause, absl::Microseconds(pause.first_micros()));
+        planned.all_pauses += absl::Microseconds(pause.first_micros());
         limit = std::max(limit, pause.max_micros());
       }
     }
@@ -86,7 +87,7 @@ PlannedPauses WritePlan(std::span<const Assignment> assignments, bool budgeted, 
   std::vector<uint64_t> sorted(sites.begin(), sites.end());
   std::ranges::sort(sorted);
   std::ranges::copy(sorted, plan.sites);
-  plan.site_count = sorted.size();
+  plan.site_count = planned.sites = sorted.size();
   std::ranges::transform(pauses, plan.pauses, [](const auto& entry) { return entry.second; });
   plan.pause_count = pauses.size();
   return planned;

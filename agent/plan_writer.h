@@ -13,7 +13,7 @@ namespace racehive {
 void Restrict(Steering steering, bool budgeted, Assignment& assignment);
 
 // Earlier assignments come first when the plan is full.
-PlannedPauses WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
-                        control::Plan& plan);
+PlanSize WritePlan(std::span<const Assignment> assignments, bool budgeted, uint64_t seed,
+                   control::Plan& plan);
 
 }  // namespace racehive

@@ -206,7 +206,7 @@ struct Session::State {
         absl::Microseconds(tick_rate.MicrosPerTick() * static_cast<double>(granted_ticks - ticks));
     // A pause is paid for in advance, so one that ends early makes this negative.
     usage.pauses = absl::Microseconds(granted_micros - micros);
-    pauses_ran_dry |= taken != 0 && absl::Microseconds(micros) < planned.longest / 2;
+    pauses_ran_dry |= taken != 0 && absl::Microseconds(micros) < planned.longest_pause / 2;
     granted_ticks = ticks;
     granted_micros = micros;
 
@@ -280,7 +280,7 @@ struct Session::State {
   int64_t granted_ticks = 0;
   int64_t granted_micros = 0;
 
-  PlannedPauses planned;
+  PlanSize planned;
   // Since the last tick.
   uint32_t events = 0;
   absl::Duration unsampled_left;

@@ -26,7 +26,7 @@ constexpr size_t kLongShotPauses = 2;
 // A burst of a gentle tester's budget pays for watching many candidates or for steering some, but
 // not for both. While there is a reason to steer, only one plan in this many is a survey.
 constexpr uint64_t kSurveyEvery = 4;
-constexpr int kTasksWhileSteering = 64;
+constexpr int kTasksWhileSteering = 16;
 // One plan in this many ignores what its agent has reached, in case the agent now reaches more.
 constexpr uint64_t kExploreEvery = 4;
 

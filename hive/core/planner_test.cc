@@ -115,7 +115,7 @@ TEST(Planner, AGentleTesterEitherSurveysOrSteers) {
   };
   EXPECT_EQ(sizes(), std::set({1000}));
   hive.Add(Ordered(10));
-  EXPECT_EQ(sizes(), std::set({64, 1000}));
+  EXPECT_EQ(sizes(), std::set({16, 1000}));
 }
 
 TEST(Planner, CandidatesWithNoTrialComeFirst) {
