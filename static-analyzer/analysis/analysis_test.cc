@@ -181,6 +181,18 @@ TEST_F(Inline, CallsTargetsKnownOnlyIfAllAreAnalysed) {
   EXPECT_EQ(Analysed({source}, {"-DOTHER=sched_yield"}).Count(kKnownTargets), 0);
 }
 
+TEST_F(Inline, KnowsTheTargetsOfALargeTable) {
+  std::string functions;
+  std::string table;
+  for (int i = 0; i < 1000; ++i) {
+    absl::StrAppend(&functions, "static void f", i, "(void) {}");
+    absl::StrAppend(&table, "f", i, ",");
+  }
+  const std::string source = absl::StrCat(functions, "void (*table[])(void) = {", table,
+                                          "}; int main(int i, char **words) { table[i](); }");
+  EXPECT_EQ(Analysed({Write("main.c", source)}, {}).Count(kKnownTargets), 1);
+}
+
 TEST_F(Inline, KnowsTheTargetsOfACallOnAnAbstractClass) {
   const Analysed analysed({Write("main.cc", R"(
     struct Shape { virtual int Sides() = 0; };

@@ -65,6 +65,7 @@ class Solver {
     uint16_t done = 0;
     bool queued : 1 = false;
     bool has_unknown : 1 = false;
+    bool has_data : 1 = false;
     bool saturated : 1 = false;
     bool escapes : 1 = false;
   };
@@ -127,7 +128,8 @@ class Solver {
       cell = memory_.Intern(object, Offsets::Anywhere());
       if (absl::c_linear_search(cells, cell)) return;
     }
-    if (cells.size() >= kMaxCells && cell != kUnknownCell) {
+    state.has_data |= !memory_.object(object).constant;
+    if (cells.size() >= (state.has_data ? kMaxCells : kMaxConstantCells) && cell != kUnknownCell) {
       ++result_.saturated;
       state.saturated = true;
       Escape(object);

@@ -17,6 +17,8 @@ namespace racehive::analysis {
 // A pointer with more cells than this counts as unknown, and its objects as escaped. That keeps the
 // cost linear in the size of the program.
 inline constexpr size_t kMaxCells = 160;
+// The same for one that leads only to functions and constants, such as a table of commands.
+inline constexpr size_t kMaxConstantCells = 4096;
 
 // What a CALL, SPAWN, AT_EXIT or AT_THREAD_EXIT may run.
 struct Callees {
