@@ -87,6 +87,7 @@ class Gatherer {
         continue;
       if (Has(access, summary::FREES_HEAP) && object.kind != Object::kHeap && id != kUnknownObject)
         continue;
+      if (access.kind() == FREE && access.offset() == 0 && memory_.cell(cell).sentinel) continue;
       if (Has(access, summary::RELAXED)) result_.relaxed[id] = true;
       if (id != kUnknownObject) {
         behaviour.to_known_object = false;

@@ -118,6 +118,8 @@ class Lister {
       AddPlaces(facts.copies, site);
       probes += Has(*first.statement, summary::ON_STACK) ? 0 : 1;
     }
+    std::sort(list.mutable_sites()->pointer_begin(), list.mutable_sites()->pointer_end(),
+              [](const Site* a, const Site* b) { return a->id() < b->id(); });
     list.mutable_summary()->set_probed_accesses(probes);
   }
 
@@ -200,7 +202,7 @@ class Lister {
   UserPlaces& places_;
   std::vector<bool> listed_;
   absl::flat_hash_set<const summary::Statement*> seen_;
-  absl::btree_map<uint64_t, SiteFacts> sites_;
+  absl::flat_hash_map<uint64_t, SiteFacts> sites_;
 };
 
 }  // namespace

@@ -26,10 +26,10 @@ bool Memory::IsOpaque(ObjectId id) const {
          id == ObjectOfSymbol(kPlainConstant);
 }
 
-CellId Memory::Intern(ObjectId object, Offsets offsets) {
-  if (IsOpaque(object)) offsets = {};
-  const auto [entry, is_new] = cell_ids_.try_emplace({object, offsets}, cells_.size());
-  if (is_new) cells_.push_back({object, offsets});
+CellId Memory::Intern(ObjectId object, Offsets offsets, bool sentinel) {
+  if (IsOpaque(object)) std::tie(offsets, sentinel) = std::pair(Offsets(), false);
+  const auto [entry, is_new] = cell_ids_.try_emplace({object, offsets, sentinel}, cells_.size());
+  if (is_new) cells_.push_back({object, offsets, sentinel});
   return entry->second;
 }
 

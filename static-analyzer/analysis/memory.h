@@ -46,6 +46,8 @@ struct Object {
 struct Cell {
   ObjectId object;
   Offsets offsets;
+  // It is the node that marks the end of a tree or a list.
+  bool sentinel = false;
 };
 
 // The program's objects, and a number for each cell in use.
@@ -60,7 +62,7 @@ class Memory {
   const Object& object(ObjectId id) const { return objects_[id]; }
   ObjectId object_count() const { return objects_.size(); }
 
-  CellId Intern(ObjectId object, Offsets offsets = {});
+  CellId Intern(ObjectId object, Offsets offsets = {}, bool sentinel = false);
   const Cell& cell(CellId id) const { return cells_[id]; }
   const Object& ObjectOf(CellId id) const { return objects_[cells_[id].object]; }
 
@@ -72,7 +74,7 @@ class Memory {
  private:
   std::vector<Object> objects_;
   std::vector<Cell> cells_;
-  absl::flat_hash_map<std::pair<ObjectId, Offsets>, CellId> cell_ids_;
+  absl::flat_hash_map<std::tuple<ObjectId, Offsets, bool>, CellId> cell_ids_;
 };
 
 }  // namespace racehive::analysis

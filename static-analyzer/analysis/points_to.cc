@@ -20,6 +20,8 @@ struct Use {
   enum Kind : uint8_t {
     kCopy,
     kShift,
+    kToSentinel,
+    kToElement,
     kIndex,
     kBucket,
     kLoad,
@@ -191,6 +193,7 @@ class Solver {
     Reach(object.symbol);
     for (uint32_t i = 0; i <= function.parameters; ++i) Add(function.Parameter(i), kUnknownCell);
     EscapeAll(function.result);
+    EscapeAll(function.IntegerResult());
   }
 
   bool HoldsAnything(const Object& object) const {
@@ -250,7 +253,11 @@ class Solver {
     }
     const std::optional<Offsets> offsets = memory_.Shifted(id, use.offset);
     if (!offsets) return;
-    if (use.kind == Use::kShift) {
+    if (use.kind == Use::kToSentinel) {
+      Add(use.target, memory_.Intern(cell.object, *offsets, true));
+    } else if (use.kind == Use::kToElement) {
+      if (!cell.sentinel || use.offset != 0) Add(use.target, memory_.Intern(cell.object, *offsets));
+    } else if (use.kind == Use::kShift) {
       Add(use.target, memory_.Intern(cell.object, EnterArray(object, *offsets, use)));
     } else if (use.kind == Use::kLoad) {
       if (HoldsAnything(object)) return Add(use.target, kUnknownCell);
@@ -290,8 +297,10 @@ class Solver {
     const bool is_call = call.op() == summary::CALL;
     const Node result =
         is_call && !Has(call, summary::NO_POINTER_RESULT) ? caller.NodeOf(call.result()) : 0;
+    const Node integer = caller.NodeOf(call.integer_result());
     if (function.bodies.empty()) {
       Add(result, kUnknownCell);
+      Add(integer, kUnknownCell);
       if (Has(call, summary::MODELLED)) return;
       if (kind == Object::kFunction) NoteUnknownFunction(id);
       result_.callees[&call].unknown = true;
@@ -317,6 +326,8 @@ class Solver {
       EscapeAll(function.result);
     } else {
       Flow(function.result, result);
+      if (function.returns_view) Flow(function.IntegerResult(), integer != 0 ? integer : result);
+      if (!function.returns_view) Flow(function.result, integer);
     }
   }
 
@@ -330,6 +341,7 @@ class Solver {
     const summary::Body& code = *body.code;
     const Symbol& function = program_.symbols()[body.symbol];
     Flow(body.NodeOf(code.returned()), function.result);
+    Flow(body.NodeOf(code.returned_integer()), function.IntegerResult());
     Flow(function.Variadic(), body.NodeOf(code.variadic()));
     for (const Statement& definition : code.definitions()) AddStatement({&body, &definition});
     for (const summary::Block& block : code.blocks()) {
@@ -370,7 +382,9 @@ class Solver {
         for (const uint32_t source : statement.arguments()) Flow(body.NodeOf(source), result);
         return;
       case summary::SHIFT:
-        return watch_base(Use::kShift, result);
+        if (Has(statement, summary::TO_SENTINEL)) return watch_base(Use::kToSentinel, result);
+        return watch_base(Has(statement, summary::TO_ELEMENT) ? Use::kToElement : Use::kShift,
+                          result);
       case summary::INDEX:
         return watch_base(Has(statement, summary::BUCKET) ? Use::kBucket : Use::kIndex, result);
       case summary::LOAD:

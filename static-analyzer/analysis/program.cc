@@ -80,9 +80,10 @@ void Program::Link() {
     for (const BodyId body : symbol.bodies) {
       symbol.parameters = std::max(symbol.parameters, bodies_[body].code->parameters());
       symbol.reads_variadic |= bodies_[body].code->variadic() != 0;
+      symbol.returns_view |= bodies_[body].code->has_returned_integer();
     }
     symbol.result = node_count_;
-    node_count_ = symbol.Variadic() + 1;
+    node_count_ = symbol.IntegerResult() + 1;
     for (const BodyId body : symbol.bodies) {
       bodies_[body].first_parameter = symbol.Parameter(0);
       bodies_[body].first_variable = node_count_ - bodies_[body].code->parameters() - 1;

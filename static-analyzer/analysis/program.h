@@ -30,11 +30,14 @@ struct Symbol {
   std::vector<BodyId> bodies;
   uint32_t parameters = 0;
   bool reads_variadic = false;
-  // Followed by the nodes of the parameters, and then that of the arguments after them.
+  bool returns_view = false;
+  // Followed by the nodes of the parameters, that of the arguments after them, and that of the
+  // integer in a view that it returns.
   Node result = 0;
 
   Node Parameter(uint32_t position) const { return result + 1 + position; }
   Node Variadic() const { return Parameter(parameters); }
+  Node IntegerResult() const { return Variadic() + 1; }
 };
 
 struct Body {

@@ -49,6 +49,7 @@ class BodyWriter {
         [&](const llvm::BasicBlock& block, summary::Block& out) { return WriteEvents(block, out); },
         body_);
     body_.set_returned(values_.Copy(results_));
+    if (!integer_results_.empty()) body_.set_returned_integer(values_.Copy(integer_results_));
     values_.Finish();
   }
 
@@ -145,6 +146,13 @@ class BodyWriter {
       block_->mutable_events(i)->clear_flags();
   }
 
+  void NoteResult(const llvm::Value& result) {
+    if (!ValueTable::IsView(*result.getType()))
+      return results_.push_back(values_.VariableOf(result));
+    results_.push_back(values_.PartOf(result, false));
+    integer_results_.push_back(values_.PartOf(result, true));
+  }
+
   void WriteInstruction(const llvm::Instruction& instruction) {
     if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
       WriteStore(*store->getPointerOperand(), *store->getValueOperand());
@@ -153,7 +161,7 @@ class BodyWriter {
     } else if (const auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
       WriteStore(*exchange->getPointerOperand(), *exchange->getNewValOperand());
     } else if (const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(&instruction)) {
-      if (exit->getReturnValue()) results_.push_back(values_.VariableOf(*exit->getReturnValue()));
+      if (exit->getReturnValue()) NoteResult(*exit->getReturnValue());
     } else if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
       WriteIntrinsic(*intrinsic);
     } else if (const Marker* marker = markers_.Find(instruction)) {
@@ -269,7 +277,12 @@ class BodyWriter {
     event.set_base(callee);
     event.set_id(Markers::OperationOf(call));
     event.set_flags(Markers::IsModelled(call) ? summary::MODELLED : 0);
-    if (!call.use_empty()) event.set_result(values_.NumberOf(call));
+    if (!is_intrinsic && ValueTable::IsView(*call.getType())) {
+      event.set_result(values_.PartOf(call, false));
+      event.set_integer_result(values_.PartOf(call, true));
+    } else if (!call.use_empty()) {
+      event.set_result(values_.NumberOf(call));
+    }
     if (!has_result) event.set_flags(event.flags() | summary::NO_POINTER_RESULT);
     for (const llvm::Value* argument : call.args())
       event.add_arguments(values_.VariableOf(*argument));
@@ -344,6 +357,7 @@ class BodyWriter {
   llvm::DenseMap<std::tuple<uint32_t, uint32_t, unsigned, unsigned>, uint32_t> place_positions_;
   llvm::DenseMap<const llvm::Value*, uint32_t> tickets_;
   llvm::SmallVector<uint32_t> results_;
+  llvm::SmallVector<uint32_t> integer_results_;
   summary::Block* block_ = nullptr;
   const llvm::Instruction* current_ = nullptr;
 };

@@ -322,9 +322,12 @@ class CallLowering {
   // Any link of a tree's or a list's node may come to hold `other`.
   void LinkNodes(Value* node, Value* other) {
     const bool is_tree = llvm::StringRef(callee_.name.base).contains("tree");
+    // Fields, since an offset in bytes would look like a walk through the node.
+    llvm::Type* pointer = before_.getPtrTy();
+    llvm::Type* links = llvm::StructType::get(pointer, pointer, pointer, pointer);
     for (const unsigned word :
          is_tree ? llvm::SmallVector<unsigned>{1, 2, 3} : llvm::SmallVector<unsigned>{0, 1}) {
-      Value* link = before_.CreateConstGEP1_32(before_.getInt8Ty(), node, word * sizeof(void*));
+      Value* link = before_.CreateStructGEP(links, node, word);
       Value* linked = Mark(summary::COPY, {other, Load(link)}, before_.getPtrTy());
       before_.CreateStore(linked, link);
       results_.push_back(linked);

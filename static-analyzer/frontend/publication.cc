@@ -21,7 +21,8 @@ void CollectUses(const llvm::Value& pointer, Markers& markers, Uses& uses) {
   for (const llvm::Use& use : pointer.uses()) {
     const auto* user = llvm::cast<llvm::Instruction>(use.getUser());
     const Marker* marker = markers.Find(*user);
-    if (llvm::isa<llvm::GetElementPtrInst>(user) || (marker && marker->op == summary::INDEX)) {
+    if (llvm::isa<llvm::GetElementPtrInst>(user) ||
+        (marker && (marker->op == summary::INDEX || marker->op == summary::SHIFT))) {
       CollectUses(*user, markers, uses);
     } else if (marker != nullptr) {
       const bool keeps = !llvm::is_contained(

@@ -131,6 +131,34 @@ void MarkBuckets(llvm::Function& function) {
   }
 }
 
+// Clang numbers the instances of a template: "struct.std::_List_node.12".
+bool IsRecord(const llvm::Type& type, llvm::StringRef name) {
+  const auto* record = llvm::dyn_cast<llvm::StructType>(&type);
+  return record != nullptr && record->hasName() &&
+         record->getName().split('.').second.split('.').first == name;
+}
+
+// A container's end is a node inside it. Its element would lie over whatever follows the container.
+void MarkNodes(llvm::Function& function, Markers& markers) {
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* step = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+    if (step == nullptr || step->getNumIndices() != 2 || !step->hasAllConstantIndices()) continue;
+    const llvm::Type& record = *step->getSourceElementType();
+    llvm::IRBuilder<> builder(step);
+    if ((IsRecord(record, "std::_Rb_tree_header") && step->hasAllZeroIndices()) ||
+        IsRecord(*step->getResultElementType(), "std::__detail::_List_node_header")) {
+      builder.SetInsertPoint(step->getNextNode());
+      llvm::CallInst* end = markers.Insert(
+          builder, {.op = summary::SHIFT, .flags = summary::TO_SENTINEL}, step, step->getType());
+      step->replaceUsesWithIf(end, [&](llvm::Use& use) { return use.getUser() != end; });
+    } else if (IsRecord(record, "std::_Rb_tree_node") || IsRecord(record, "std::_List_node")) {
+      step->setOperand(0,
+                       markers.Insert(builder, {.op = summary::SHIFT, .flags = summary::TO_ELEMENT},
+                                      step->getPointerOperand(), step->getType()));
+    }
+  }
+}
+
 }  // namespace
 
 llvm::BasicBlock::iterator InsertionPointAfter(llvm::Instruction& instruction) {
@@ -178,6 +206,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
       markers.Insert(builder, std::move(marker), address);
     }
   }
+  if (facts.IsLibrary(function)) MarkNodes(function, markers);
   return version;
 }
 

@@ -1,5 +1,6 @@
 #include "static-analyzer/frontend/value_table.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -16,8 +17,9 @@ llvm::Type* InnermostElement(llvm::Type* type) {
 
 // Whether this is a step of a walk through memory, and not a move to a base class or a container.
 bool IsStep(const llvm::GEPOperator& element, int64_t bytes) {
-  if (bytes == 1 || bytes == -1 || llvm::isa<llvm::PHINode>(element.getPointerOperand()))
-    return true;
+  if (bytes == 1 || bytes == -1) return true;
+  if (llvm::isa<llvm::PHINode>(element.getPointerOperand()))
+    return llvm::any_of(element.users(), llvm::IsaPred<llvm::PHINode>);
   const auto* source = llvm::dyn_cast<llvm::LoadInst>(element.getPointerOperand());
   return source != nullptr && llvm::any_of(element.users(), [&](const llvm::User* user) {
            const auto* store = llvm::dyn_cast<llvm::StoreInst>(user);
@@ -28,6 +30,13 @@ bool IsStep(const llvm::GEPOperator& element, int64_t bytes) {
 // A pointer to a member function adjusts `this` only after a cast to a class with several bases.
 bool AdjustsForMemberPointer(const llvm::GEPOperator& element) {
   return element.getNumIndices() == 1 && element.getOperand(1)->getName().starts_with("memptr.adj");
+}
+
+// As in a test of alignment.
+bool KeepsOnlyLowBits(const llvm::User& conjunction) {
+  const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(conjunction.getOperand(1));
+  constexpr uint64_t kLargestAlignment = 128;
+  return mask != nullptr && mask->getValue().ult(kLargestAlignment);
 }
 
 }  // namespace
@@ -56,6 +65,30 @@ bool ValueTable::MayHoldPointer(const llvm::Type& type) {
   if (type.isIntegerTy()) return type.getIntegerBitWidth() >= 64;
   return llvm::any_of(type.subtypes(),
                       [](const llvm::Type* part) { return MayHoldPointer(*part); });
+}
+
+bool ValueTable::IsView(const llvm::Type& type) {
+  return type.isStructTy() && type.getStructNumElements() == 2 &&
+         llvm::any_of(type.subtypes(), std::mem_fn(&llvm::Type::isPointerTy)) &&
+         llvm::any_of(type.subtypes(), llvm::IsaPred<llvm::IntegerType>);
+}
+
+bool ValueTable::IsCallThatReturnsView(const llvm::Value& value) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&value);
+  return call != nullptr && IsView(*value.getType()) && !call->isInlineAsm() &&
+         !llvm::isa<llvm::IntrinsicInst>(call) && markers_.Find(value) == nullptr;
+}
+
+uint32_t ValueTable::PartOf(const llvm::Value& view, bool integer) {
+  const unsigned position =
+      view.getType()->getStructElementType(0)->isIntegerTy() == integer ? 0 : 1;
+  if (IsCallThatReturnsView(view)) {
+    uint32_t& part = parts_[{&view, position}];
+    if (part == 0) part = NewVariable();
+    return part;
+  }
+  const llvm::Value* inserted = llvm::FindInsertedValue(const_cast<llvm::Value*>(&view), position);
+  return VariableOf(inserted != nullptr ? *inserted : view);
 }
 
 uint32_t ValueTable::StringIndex(llvm::StringRef text) {
@@ -220,6 +253,9 @@ uint32_t ValueTable::VariableOf(const llvm::Value& value) {
       // The distance between two pointers is a number.
       if (llvm::isa<llvm::PtrToIntOperator>(llvm::cast<llvm::User>(value).getOperand(1))) return 0;
       break;
+    case llvm::Instruction::And:
+      if (KeepsOnlyLowBits(llvm::cast<llvm::User>(value))) return 0;
+      break;
     case llvm::Instruction::SDiv:
     case llvm::Instruction::SRem:
     case llvm::Instruction::URem:
@@ -281,9 +317,22 @@ void ValueTable::DefineInstruction(const llvm::Instruction& instruction, uint32_
     const auto arguments = llvm::cast<llvm::CallBase>(instruction).args();
     if (marker->op == summary::COPY) copy(operands(arguments));
     if (marker->op == summary::INDEX) index(Copy(operands(arguments)), 1);
+    if (marker->op == summary::SHIFT) {
+      const Address node =
+          AddressOf(*Markers::OperandOf(llvm::cast<llvm::CallBase>(instruction), 0));
+      summary::Statement& shift = Define(summary::SHIFT, result);
+      shift.set_base(node.base);
+      shift.set_offset(node.offset);
+      shift.set_flags(marker->flags);
+    }
     if (marker->op == summary::UNKNOWN) Define(summary::UNKNOWN, result);
   } else if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
     copy(operands(intrinsic->args()));
+  } else if (IsCallThatReturnsView(instruction)) {
+    copy({PartOf(instruction, false), PartOf(instruction, true)});
+  } else if (llvm::isa<llvm::ExtractValueInst>(instruction) &&
+             IsView(*instruction.getOperand(0)->getType())) {
+    copy(PartOf(*instruction.getOperand(0), instruction.getType()->isIntegerTy()));
   } else if (llvm::isa<llvm::BinaryOperator>(instruction)) {
     index(Copy(operands(instruction.operand_values())), 0);
   } else if (!llvm::isa<llvm::CallBase>(instruction)) {

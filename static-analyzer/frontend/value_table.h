@@ -32,6 +32,12 @@ class ValueTable {
   // Pointers travel in integers as wide as they are, and in aggregates of either.
   static bool MayHoldPointer(const llvm::Type& type);
 
+  // Whether it is a pointer and an integer, as a view or a span is when it is returned. The two are
+  // kept apart, or every length would seem to point somewhere.
+  static bool IsView(const llvm::Type& type);
+  // The pointer or the integer of such a value.
+  uint32_t PartOf(const llvm::Value& view, bool integer);
+
   // Zero for a value that holds no pointer.
   uint32_t VariableOf(const llvm::Value& value);
   Address AddressOf(const llvm::Value& pointer);
@@ -52,6 +58,7 @@ class ValueTable {
 
  private:
   uint32_t VariableAt(Address address, uint64_t stride = 0, uint64_t size = 0);
+  bool IsCallThatReturnsView(const llvm::Value& value);
   uint32_t VariableOfConstant(const llvm::Constant& constant);
   Address AddressOfElement(const llvm::GEPOperator& element);
   void DefineInstruction(const llvm::Instruction& instruction, uint32_t result);
@@ -67,6 +74,7 @@ class ValueTable {
   // Equal computations get one variable, so that a lock and its data are seen to share a base.
   llvm::DenseMap<std::tuple<uint32_t, int32_t, uint64_t, uint64_t>, uint32_t> shifts_;
   llvm::DenseMap<std::tuple<uint32_t, uint64_t, const llvm::Value*>, uint32_t> indexes_;
+  llvm::DenseMap<std::pair<const llvm::Value*, unsigned>, uint32_t> parts_;
   llvm::StringMap<uint32_t> strings_;
   std::vector<const llvm::Instruction*> owed_;
 };
