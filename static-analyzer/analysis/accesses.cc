@@ -53,6 +53,9 @@ class Gatherer {
     // A pointer that came by a route that the analysis does not follow could be anything.
     if (cells.empty() && access.base() != 0) cells = {&kUnknownCell, 1};
     const bool may_be_unknown = absl::c_linear_search(cells, kUnknownCell);
+    const auto in_first_object = [&](CellId cell) {
+      return memory_.cell(cell).object == memory_.cell(cells[0]).object;
+    };
     Behaviour behaviour{
         .kind = access.kind(),
         .threads = context.threads,
@@ -62,6 +65,7 @@ class Gatherer {
         .lifetime = Has(access, summary::LIFETIME),
         .exiting = context.exiting,
 
+        .one_of_several = cells.size() > 1 && absl::c_all_of(cells, in_first_object),
         .in_library = position.body->PlaceOf(access).in_library(),
         .thread_own = Has(access, summary::THREAD_OWN),
         .opaque_object = Has(access, summary::OPAQUE_OBJECT),

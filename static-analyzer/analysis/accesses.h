@@ -63,6 +63,8 @@ struct Behaviour {
   bool lifetime = false;
   bool exiting = false;
 
+  // Its pointer may be to any of several places in the object.
+  bool one_of_several = false;
   bool in_library = false;
   bool thread_own = false;
   // It uses a mutex or the like, which only a range or a call on it can otherwise touch.
@@ -81,7 +83,7 @@ struct Behaviour {
   friend Hash AbslHashValue(Hash hash, const Behaviour& b) {
     return Hash::combine(std::move(hash), b.kind, b.threads, b.concurrent, b.guards, b.unpublished,
                          b.lifetime, b.exiting, b.probably_over, b.thread_own, b.scalar, b.single,
-                         b.in_library, b.to_known_object, b.element.counter);
+                         b.in_library, b.to_known_object, b.element.counter, b.one_of_several);
   }
 };
 

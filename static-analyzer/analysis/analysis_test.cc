@@ -304,6 +304,22 @@ TEST_F(Inline, NamesTheSitesOfAMixedCandidate) {
   EXPECT_THAT(list.sites(), Contains(testing::Property(&Site::location, "cache.hits")));
 }
 
+TEST_F(Inline, RanksSlotsThatThreadsAreGivenBelowAVariableThatTheyShare) {
+  const Analysed analysed({Write("main.c", R"(
+    static int done[2], total;
+    static void *work(void *slot) { *(int *)slot = 1; total = 1; return 0; }
+    int main(void) {
+      pthread_t t;
+      pthread_create(&t, 0, work, &done[0]);
+      pthread_create(&t, 0, work, &done[1]);
+    })")},
+                          {});
+  const auto& candidates = analysed.result().list.candidates();
+  ASSERT_EQ(candidates.size(), 2);
+  EXPECT_EQ(candidates[0].location(), "total");
+  EXPECT_THAT(candidates[1].reasons(), Contains(HasSubstr("an element of their own")));
+}
+
 TEST_F(Inline, RanksAndExplains) {
   const std::string source = Write("main.c", R"(
     static pthread_mutex_t lock; static long slip, slots[4], safe;

@@ -75,6 +75,7 @@ Likelihood Weigh(const Behaviour& a, const Behaviour& b, uint16_t doubts) {
                       }) != nullptr);
   note(kBeforePublication, a.unpublished || b.unpublished);
   note(kAtStartOrEndOfLife, a.lifetime || b.lifetime);
+  note(kManyElements, a.one_of_several && b.one_of_several);
   note(kAtExit, a.exiting || b.exiting);
   const auto follows_join = [](const Behaviour& x, const Behaviour& y) {
     return (y.threads & ~kMainThread & ~x.probably_over) == 0 && x.probably_over != 0;
