@@ -12,6 +12,7 @@ using control::EventKind;
 
 constexpr size_t kRecordsPerPair = 16;
 constexpr size_t kPairsWithManyRecords = 16;
+constexpr size_t kViolationsWithManyRecords = 256;
 constexpr size_t kPairsPerCandidate = 4096;
 
 static_assert(static_cast<int>(abi::Mode::kWrite) == WRITE &&
@@ -159,7 +160,11 @@ void TrialLog::Add(const control::Race& race, const EventSource& source) {
     std::vector<RaceRecord>& records = seen.races[{race.first.site, race.second.site}];
     // One candidate's evidence must fit in one report.
     const bool crowded = seen.races.size() > kPairsWithManyRecords && !every_site_;
-    if (records.size() < (crowded ? 1 : kRecordsPerPair)) records.push_back(record);
+    size_t most = crowded ? 1 : kRecordsPerPair;
+    if (record.proof() == CONFINEMENT) {
+      most = ++seen.violations > kViolationsWithManyRecords ? 1 : control::kStacksPerViolation;
+    }
+    if (records.size() < most) records.push_back(record);
   }
 }
 

@@ -45,6 +45,7 @@ class TrialLog {
     absl::btree_map<uint64_t, SiteObservation> sites;
     absl::btree_map<SitePair, PairObservation> pairs;
     absl::btree_map<SitePair, std::vector<RaceRecord>> races;
+    size_t violations = 0;
   };
 
   static bool HasPaused(const Seen& seen, uint64_t site);

@@ -33,6 +33,23 @@ LOCKED = """
       return pthread_join(thread, 0);
     }"""
 
+MEMBERS = """
+    #include <racehive/annotations.h>
+    #include <atomic>
+    #include <memory>
+    #include <thread>
+    struct Loop {
+      Loop() { RACEHIVE_CONFINE(this); }
+      int timers = 0;
+      std::atomic<int> ticks;
+    };
+    int main() {
+      const auto loop = std::make_shared<Loop>();
+      std::thread([&] {
+        %s
+      }).join();
+    }"""
+
 
 def violations(report):
     return [each for candidate in report["candidates"] for each in candidate["violations"]]
@@ -65,6 +82,11 @@ class ConfinementTest(EndToEndTest):
     def test_a_burst_of_violations_is_listed_whole(self):
         self.write("main.c", LOCKED % "\n".join(f"hits = {value};" for value in range(500)))
         self.assertEqual(len(violations(self.check("main.c", "--runs", "1", status=RACES))), 500)
+
+    def test_lines_that_share_a_site_in_a_library_are_each_listed(self):
+        self.write("main.cc", MEMBERS % "\n".join(f"loop->ticks = {n};" for n in range(30)))
+        found = violations(self.check("main.cc", "--runs", "1", status=RACES))
+        self.assertEqual([each["location"] for each in found], ["Loop"] * 30)
 
     def test_violations_go_through_the_gate(self):
         baseline = ["--baseline", "racehive.baseline"]

@@ -34,6 +34,8 @@ inline constexpr uint32_t kPlannedPauses = 512;
 inline constexpr uint32_t kEvents = 8192;
 inline constexpr uint32_t kStackDepth = 23;
 inline constexpr uint32_t kHeldLocks = 6;
+// Only stacks tell apart the lines that reach one site in a library, and each is a violation.
+inline constexpr uint32_t kStacksPerViolation = 64;
 inline constexpr uint32_t kLongestPauseMicros = 10'000'000;
 inline constexpr uint32_t kUnsampled = UINT32_MAX;
 

@@ -118,7 +118,9 @@ void ReportRace(control::Proof proof, const Record& first, uint64_t first_size,
   const uint64_t pair = PairKey(kRecordsKind + static_cast<uint64_t>(proof), first, second);
   Loose<uint32_t>& of_stacks = CountOf(Combine(pair, uint64_t{first.stack} << 32 | second.stack));
   Loose<uint32_t>& of_pair = CountOf(pair);
-  if (of_stacks.get() != 0 || of_pair.get() >= kRecordsPerPair) return;
+  const uint32_t most =
+      proof == control::Proof::kConfinement ? control::kStacksPerViolation : kRecordsPerPair;
+  if (of_stacks.get() != 0 || of_pair.get() >= most) return;
   if (!first.has_stack && of_pair.get() == 0) StateOf(first).wanted_stacks.set(kStacksForReport);
   const bool written = TheProcess().slot().races.Push([&](control::Race& race) {
     race.proof = proof;

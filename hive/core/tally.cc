@@ -17,6 +17,8 @@ template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
 
 constexpr int kExamples = 8;
+// Each line that breaks a confinement through one site of a library needs an example of its own.
+constexpr int kViolationExamples = 64;
 constexpr uint32_t kMostExecutions = 1'000'000;
 
 auto Key(const SiteTally& site) { return site.site(); }
@@ -132,7 +134,8 @@ void AddExample(const RaceRecord& example, Repeated<RaceRecord>& examples) {
   }
   std::sort(examples.pointer_begin(), examples.pointer_end(),
             [](const RaceRecord* a, const RaceRecord* b) { return Better(*a, *b); });
-  if (examples.size() > kExamples) examples.RemoveLast();
+  const int most = example.proof() == CONFINEMENT ? kViolationExamples : kExamples;
+  if (examples.size() > most) examples.RemoveLast();
 }
 
 void Merge(const RaceTally& from, RaceTally& into) {
@@ -250,7 +253,9 @@ RaceTally OneRace(const RaceRecord& record) {
 void AddRaces(const Evidence& evidence, const Observation& seen, const Origin& origin,
               CandidateTally& tally) {
   Repeated<RaceTally> races;
-  for (const RaceRecord& record : seen.races()) MergeInto(OneRace(record), races);
+  for (const RaceRecord& record : seen.races()) {
+    if (record.proof() != CONFINEMENT) MergeInto(OneRace(record), races);
+  }
   for (RaceTally& race : races) {
     uint64_t occurrences = 0;
     for (const PairObservation& pair : seen.pairs()) {
@@ -344,8 +349,7 @@ absl::Status CheckObservation(const Candidate& candidate, const Observation& see
     if (pause.partner() != 0) named.push_back(pause.partner());
   }
   for (const RaceRecord& race : seen.races()) {
-    if (race.proof() != COLLISION && race.proof() != HAPPENS_BEFORE &&
-        !(race.proof() == CONFINEMENT && candidate.confined())) {
+    if (race.proof() == NO_PROOF || !Proof_IsValid(race.proof())) {
       return absl::InvalidArgumentError("the evidence holds a race with no proof");
     }
     named.insert(named.end(), {race.first().site(), race.second().site()});

@@ -28,6 +28,23 @@ TEST(Verdict, SilenceIsNotSafety) {
   EXPECT_EQ(VerdictOf(hive), UNTESTED);
 }
 
+TEST(Verdict, ARaceAndAViolationAreNotTakenForEachOther) {
+  const auto judge = [](bool confined, Proof proof) {
+    CandidateList list = MakeList();
+    list.mutable_candidates(0)->set_confined(confined);
+    const BuildIndex build(list);
+    Evidence evidence = Reached();
+    AddRace(evidence).set_proof(proof);
+    EXPECT_TRUE(CheckEvidence(build, evidence).ok());
+    BuildTally tally;
+    AddEvidence(build, evidence, {}, tally);
+    return JudgeCandidate(list.candidates(0), tally.candidates().at(kCandidate), kCrowdRules);
+  };
+  EXPECT_EQ(judge(true, CONFINEMENT), VIOLATED);
+  EXPECT_EQ(judge(true, COLLISION), TESTING);
+  EXPECT_EQ(judge(false, CONFINEMENT), TESTING);
+}
+
 TEST(Verdict, AFalsePositiveNeedsTrialsAndTesters) {
   Hive hive;
   hive.Add(Reached(), 29, 3);

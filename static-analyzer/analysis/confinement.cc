@@ -1,6 +1,9 @@
 #include "static-analyzer/analysis/confinement.h"
 
+#include <algorithm>
 #include <numeric>
+#include <set>
+#include <string_view>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
@@ -16,6 +19,20 @@ struct Declared {
   size_t declaration;
 };
 
+bool IsDeclaration(Position site) { return DeclaresOwner(site.body->Text(site.statement->call())); }
+
+// "Cache::hits_", or empty.
+std::string_view FieldOf(Position site) {
+  if (Has(*site.statement, summary::INDIRECT_LABEL)) return {};
+  return site.body->Text(site.statement->label());
+}
+
+// "Cache" for "Cache::hits_".
+std::string_view ScopeOf(std::string_view name) {
+  const size_t end = name.rfind("::");
+  return name.substr(0, end == name.npos ? 0 : end);
+}
+
 class Finder {
  public:
   Finder(const CallGraph& graph, const Locations& locations)
@@ -23,24 +40,20 @@ class Finder {
 
   Confinements Find() && {
     ForEachAccess([&](Position site) {
-      if (DeclaresOwner(site.body->Text(site.statement->call()))) AddDeclaration(site);
+      if (IsDeclaration(site)) AddDeclaration(site);
     });
     if (declarations_.empty()) return {};
     GroupDeclarations();
-    std::vector<std::string> names(declarations_.size());
-    for (size_t i = 0; i < declarations_.size(); ++i) {
-      std::string& name = names[GroupOf(i)];
-      const std::string own = NameOf(declarations_[i]);
-      if (name.empty() || (!own.empty() && own < name)) name = own;
-    }
-    const auto add = [&](size_t declaration, Position site) {
-      const std::string& name = names[GroupOf(declaration)];
-      std::vector<Position>& sites = result_.sites[name.empty() ? "a confined object" : name];
-      if (sites.empty() || sites.back().statement != site.statement) sites.push_back(site);
-    };
+    std::map<size_t, std::vector<Position>> groups;
     ForEachAccess([&](Position site) {
-      ForEachOverlap(site, [&](size_t declaration) { add(declaration, site); });
+      ForEachOverlap(site, [&](size_t declaration) {
+        std::vector<Position>& sites = groups[GroupOf(declaration)];
+        if (sites.empty() || sites.back().statement != site.statement) sites.push_back(site);
+      });
     });
+    for (const auto& [group, sites] : groups) {
+      absl::c_copy(sites, std::back_inserter(result_.sites[NameOf(sites)]));
+    }
     return std::move(result_);
   }
 
@@ -120,14 +133,38 @@ class Finder {
     return declaration;
   }
 
-  // Empty if it has none.
-  std::string NameOf(Position declaration) const {
-    std::string name = locations_.OfAccess(declaration);
-    ForEachTarget(declaration, [&](ObjectId id, Offsets offsets) {
-      if (!name.empty() || id == kUnknownObject) return;
-      name = locations_.OfPart(id, {offsets, declaration.statement->size(), 0}).name;
+  // Empty unless it is a variable or a field.
+  std::string OwnName(Position declaration) const {
+    bool variable = false;
+    ForEachTarget(declaration, [&](ObjectId id, Offsets) {
+      const Object::Kind kind = memory_.object(id).kind;
+      variable |= kind == Object::kGlobal || kind == Object::kStack;
     });
-    return name;
+    return variable || !FieldOf(declaration).empty() ? locations_.OfAccess(declaration) : "";
+  }
+
+  // Any other object is named after its type: the class that declares it, if its fields are
+  // accessed, or else the one whose fields are accessed most.
+  std::string NameOf(const std::vector<Position>& sites) const {
+    std::set<std::string> own_names;
+    std::set<std::string> vague_names;
+    std::set<std::string_view> declarers;
+    std::map<std::string_view, size_t> types;
+    for (const Position site : sites) {
+      if (IsDeclaration(site)) {
+        own_names.insert(OwnName(site));
+        vague_names.insert(locations_.OfAccess(site));
+        declarers.insert(ScopeOf(site.body->Text(site.body->PlaceOf(*site.statement).function())));
+      } else if (const std::string_view type = ScopeOf(FieldOf(site)); !type.empty()) {
+        ++types[type];
+      }
+    }
+    if (!own_names.rbegin()->empty()) return *own_names.upper_bound("");
+    const auto type = std::ranges::max_element(types, {}, [&](const auto& entry) {
+      return std::pair(declarers.contains(entry.first), entry.second);
+    });
+    if (type != types.end()) return std::string(type->first);
+    return vague_names.rbegin()->empty() ? "a confined object" : *vague_names.upper_bound("");
   }
 
   const CallGraph& graph_;
