@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <memory>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
 #include "base/candidates_path.h"
 #include "base/status_macros.h"
@@ -18,6 +20,21 @@ struct Options {
   OutputOptions output{.kind = ReportKind::kAnalysis};
 };
 
+// Describing the sites of a large program takes longer than finding them.
+void DropUnlistedSites(int listed, CandidateList& list) {
+  absl::flat_hash_set<uint64_t> kept;
+  for (Candidate& candidate : *list.mutable_candidates()) {
+    if (listed-- <= 0 && !candidate.spin_flag()) candidate.clear_sites();
+    kept.insert(candidate.sites().begin(), candidate.sites().end());
+  }
+  auto& sites = *list.mutable_sites();
+  const auto end =
+      std::stable_partition(sites.pointer_begin(), sites.pointer_end(),
+                            [&](const Site* site) { return kept.contains(site->id()); });
+  sites.DeleteSubrange(static_cast<int>(end - sites.pointer_begin()),
+                       static_cast<int>(sites.pointer_end() - end));
+}
+
 absl::StatusOr<int> Run(const Options& options) {
   if (options.candidates == kAllCandidates || options.candidates == kNoCandidates) {
     return absl::InvalidArgumentError(
@@ -28,10 +45,10 @@ absl::StatusOr<int> Run(const Options& options) {
   if (!options.request.explain.empty()) return kExitClean;
   RH_RETURN_IF_ERROR(WriteCandidates(options.candidates, result.list, result.table));
   const OutputOptions& output = options.output;
-  const bool wants_report = !output.json.empty() || !output.sarif.empty() ||
-                            !output.junit.empty() || !output.baseline.empty() ||
-                            !output.fail_on.empty();
-  if (options.request.quiet && !wants_report) return kExitClean;
+  if (const std::optional<int> listed = OnlyListsTheBest(output)) {
+    if (options.request.quiet) return kExitClean;
+    DropUnlistedSites(*listed, result.list);
+  }
   const BuildIndex build(std::move(result.list));
   return DeliverReport(Reporter(build, {}).MakeReport(BuildTally(), VerdictRules()), output);
 }

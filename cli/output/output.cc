@@ -129,6 +129,13 @@ absl::Status CheckOutputOptions(const OutputOptions& options) {
   return LoadPolicy(options).status();
 }
 
+std::optional<int> OnlyListsTheBest(const OutputOptions& options) {
+  const bool plain = options.json.empty() && options.sarif.empty() && options.junit.empty() &&
+                     options.baseline.empty() && options.suppressions.empty() &&
+                     options.fail_on.empty() && !options.all;
+  return plain ? std::optional(kListedCandidates) : std::nullopt;
+}
+
 absl::StatusOr<int> DeliverReport(Report report, const OutputOptions& options) {
   RH_ASSIGN_OR_RETURN(const Policy policy, LoadPolicy(options));
   MarkUnprovenFindings(options, report);

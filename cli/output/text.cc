@@ -18,7 +18,6 @@
 namespace racehive {
 namespace {
 
-constexpr int kListedCandidates = 10;
 constexpr int kListedSites = 4;
 
 // ANSI graphic renditions.

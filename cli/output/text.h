@@ -8,6 +8,8 @@
 
 namespace racehive {
 
+inline constexpr int kListedCandidates = 10;
+
 // The report for a terminal: each race in full, harmful ones first, then what needs attention, then
 // the totals. Control characters in the program's names and lines are made harmless.
 std::string FormatText(const Report& report, const OutputOptions& options, bool colour);

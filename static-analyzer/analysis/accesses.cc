@@ -211,19 +211,38 @@ class Gatherer {
     return entry->second;
   }
 
+  // The position of an item among `count`, or `count` if it is new. Most lists are short, and
+  // searching those is much faster than a table with an entry for everything in the program.
+  template <typename Key, typename Matches>
+  static uint32_t Find(size_t count, Matches matches, absl::flat_hash_map<Key, uint32_t>& rest,
+                       const Key& key) {
+    constexpr size_t kSearched = 8;
+    for (uint32_t i = 0; i < std::min(count, kSearched); ++i) {
+      if (matches(i)) return i;
+    }
+    return count < kSearched ? count : rest.try_emplace(key, count).first->second;
+  }
+
   void Record(ObjectId object, const Part& part, BehaviourId behaviour, Position access) {
     std::vector<Part>& parts = result_.parts[object];
-    const auto [position, is_new_part] = part_positions_.try_emplace(
-        {object, part.offsets, part.size, part.field, part.type}, parts.size());
-    if (is_new_part) parts.push_back(part);
-    parts[position->second].is_container |= part.is_container;
-    const auto [id, is_new_class] =
-        class_ids_.try_emplace({object, position->second, behaviour}, result_.classes.size());
-    if (is_new_class) {
-      parts[position->second].classes.push_back(id->second);
+    const auto key = [&](const Part& of) {
+      return std::tuple(object, of.offsets, of.size, of.field, of.type);
+    };
+    const uint32_t position = Find(
+        parts.size(), [&](uint32_t i) { return key(parts[i]) == key(part); }, part_positions_,
+        key(part));
+    if (position == parts.size()) parts.push_back(part);
+    parts[position].is_container |= part.is_container;
+    std::vector<ClassId>& classes = parts[position].classes;
+    const uint32_t found =
+        Find(classes.size(),
+             [&](uint32_t i) { return result_.classes[classes[i]].behaviour == behaviour; },
+             class_positions_, {object, position, behaviour});
+    if (found == classes.size()) {
+      classes.push_back(result_.classes.size());
       result_.classes.push_back({behaviour, {}});
     }
-    std::vector<Position>& accesses = result_.classes[id->second].accesses;
+    std::vector<Position>& accesses = result_.classes[classes[found]].accesses;
     if (accesses.empty() || accesses.back().statement != access.statement)
       accesses.push_back(access);
   }
@@ -241,7 +260,7 @@ class Gatherer {
   absl::flat_hash_map<Behaviour, BehaviourId> behaviour_ids_;
   absl::flat_hash_map<std::tuple<ObjectId, Offsets, uint32_t, NameId, Part::Type>, uint32_t>
       part_positions_;
-  absl::flat_hash_map<std::tuple<ObjectId, uint32_t, BehaviourId>, ClassId> class_ids_;
+  absl::flat_hash_map<std::tuple<ObjectId, uint32_t, BehaviourId>, uint32_t> class_positions_;
 };
 
 }  // namespace
