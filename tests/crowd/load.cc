@@ -99,45 +99,53 @@ struct StormAgent {
 Figures RunSteady(const HiveAccess& hive, const CrowdShape& shape, const SteadyLoad& load) {
   Reports reports(shape);
   HiveClient shared(hive);
-  std::atomic<int64_t> turns = 0;
+  std::atomic<int64_t> uploads = 0;
+  std::atomic<int64_t> fetches = 0;
   std::atomic<int64_t> acknowledged = 0;
   std::atomic<int64_t> failures = 0;
   std::vector<std::vector<double>> waits(load.concurrency);
   const absl::Time start = absl::Now();
-  const auto work = [&](std::vector<double>& fetch_seconds) {
+  const auto take_turns = [&](std::atomic<int64_t>& turns, auto contact) {
     while (absl::Now() < start + load.length) {
       const int64_t turn = turns++;
       const auto reports_before = static_cast<double>(turn * load.reports_per_upload);
       const absl::Time due = start + absl::Seconds(load.rate > 0 ? reports_before / load.rate : 0);
       absl::SleepFor(due - absl::Now());
       std::optional<HiveClient> own;
-      HiveClient& client = load.reconnect ? own.emplace(hive) : shared;
-      if (load.rate > 0) {
-        FetchTasksRequest fetch;
-        fetch.set_installation(InstallationOf(shape, turn));
-        fetch.add_builds(shape.build_id);
-        fetch.set_steering(STEERING_GENTLE);
-        *fetch.add_reaches() = ReachOf(shape, turn);
-        const auto tasks = client.Call(&Hive::Stub::FetchTasks, fetch);
-        if (!tasks.ok() || tasks->assignments().empty()) ++failures;
-        // From when it was due, so that a hive that holds up its callers is not flattered.
-        fetch_seconds.push_back(SecondsSince(due));
-      }
-      const auto answer = client.Call(
-          &Hive::Stub::Upload, reports.Next(InstallationOf(shape, turn), load.reports_per_upload));
-      if (answer.ok()) {
-        ABSL_CHECK(answer->refusals().empty()) << answer->refusals(0).reason();
-        acknowledged += load.reports_per_upload;
-      } else {
-        ++failures;
-        absl::SleepFor(absl::Milliseconds(100));
-      }
+      contact(load.reconnect ? own.emplace(hive) : shared, turn, due);
     }
+  };
+  const auto upload = [&](HiveClient& client, int64_t turn, absl::Time /*due*/) {
+    const auto answer = client.Call(
+        &Hive::Stub::Upload, reports.Next(InstallationOf(shape, turn), load.reports_per_upload));
+    if (answer.ok()) {
+      ABSL_CHECK(answer->refusals().empty()) << answer->refusals(0).reason();
+      acknowledged += load.reports_per_upload;
+    } else {
+      ++failures;
+      absl::SleepFor(absl::Milliseconds(100));
+    }
+  };
+  const auto keep_fetching = [&](std::vector<double>& seconds) {
+    take_turns(fetches, [&](HiveClient& client, int64_t turn, absl::Time due) {
+      FetchTasksRequest fetch;
+      fetch.set_installation(InstallationOf(shape, turn));
+      fetch.add_builds(shape.build_id);
+      fetch.set_steering(STEERING_GENTLE);
+      *fetch.add_reaches() = ReachOf(shape, turn);
+      const auto tasks = client.Call(&Hive::Stub::FetchTasks, fetch);
+      if (!tasks.ok() || tasks->assignments().empty()) ++failures;
+      // From when it was due, so that a hive that holds up its callers is not flattered.
+      seconds.push_back(SecondsSince(due));
+    });
   };
   {
     std::vector<std::jthread> threads;
-    threads.reserve(waits.size());
-    for (std::vector<double>& own : waits) threads.emplace_back(work, std::ref(own));
+    for (std::vector<double>& own : waits) {
+      threads.emplace_back([&] { take_turns(uploads, upload); });
+      // On a thread of its own, since no agent waits for another's upload.
+      if (load.rate > 0) threads.emplace_back(keep_fetching, std::ref(own));
+    }
   }
   Figures figures = {{"seconds", SecondsSince(start)},
                      {"acknowledged", static_cast<double>(acknowledged)},

@@ -22,7 +22,7 @@ struct CrowdShape {
 struct SteadyLoad {
   absl::Duration length = absl::Seconds(10);
   int reports_per_upload = 16;
-  // Contacts that may be under way at once.
+  // Uploads that may be under way at once, and as many fetches.
   int concurrency = 64;
   // Reports a second. Zero: as many as the hive takes, and no fetching of tasks.
   double rate = 0;
@@ -32,7 +32,7 @@ struct SteadyLoad {
 
 using Figures = std::map<std::string, double>;
 
-// The agents take turns to upload and, at a set rate, then to fetch tasks.
+// The agents take turns to upload and, at a set rate, to fetch tasks as often.
 Figures RunSteady(const HiveAccess& hive, const CrowdShape& shape, const SteadyLoad& load);
 
 // All the agents connect at once, each with a full spool, and back off as real ones do. Ends when
