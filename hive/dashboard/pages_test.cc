@@ -219,6 +219,25 @@ TEST_F(PagesTest, TriageFollowsARaceAndNoticesItsReturn) {
   EXPECT_EQ(Api("/races")["races"][0]["regressed"], true);
 }
 
+TEST_F(PagesTest, BuildsFixARaceAndBringItBackWithNoTriage) {
+  Prove(Add("counter"));
+  Publish(program_, "1.0");
+  const std::string race = FirstRace();
+  EXPECT_EQ(Api(race)["history"][0]["state"], "OPEN");
+  StartNextBuild();
+  Publish(program_, "1.1");
+  EXPECT_EQ(Api(race)["history"][0]["state"], "FIXED");
+  EXPECT_THAT(Html(race), HasSubstr(">1.1</a>"));
+  StartNextBuild();
+  Prove(Add("counter"));
+  Prove(Add("fresh"));
+  Publish(program_, "1.2");
+  EXPECT_EQ(Api(race)["history"][0]["state"], "REGRESSED");
+  const Json listed = Api("/races")["races"];
+  EXPECT_EQ(listed[0]["regressed"], true);
+  EXPECT_EQ(listed[1]["regressed"], false);
+}
+
 TEST_F(PagesTest, WithdrawnEvidenceTakesItsRacesAway) {
   Prove(Add("counter"));
   Publish(program_, "1.0");

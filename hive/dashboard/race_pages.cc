@@ -106,6 +106,9 @@ absl::StatusOr<View> RacePage(const Visit& visit) {
   RH_ASSIGN_OR_RETURN(data["candidate"], ToJson(candidate));
   RH_ASSIGN_OR_RETURN(data["race"], ToJson(race));
   RH_ASSIGN_OR_RETURN(data["triage"], Triage(visit));
+  RH_ASSIGN_OR_RETURN(
+      data["history"],
+      visit.Query("history", {visit.project, StoredId(ParseId(candidate.id()).value_or(0))}));
   data["race"]["harm"] = Harm_Name(race.harm());
   Sources sources(visit.database, build.key);
   RH_RETURN_IF_ERROR(Annotate(race.first(), sources, data["race"]["first"]));

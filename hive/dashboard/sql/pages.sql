@@ -69,19 +69,29 @@ GROUP BY build;
 
 -- name: races
 -- Filters: $3 harm, $4 file, $5 triage, $6 search, $9 verdict. An empty one passes everything.
-SELECT r.summary, coalesce(t.state, 'open') AS triage, count(*) OVER () AS total,
-       count(*) FILTER (WHERE r.verdict = 'VIOLATED') OVER () AS violations,
-       coalesce(t.state = 'fixed' AND t.created_at < (
-         SELECT min(published_at) FROM releases WHERE build = $2), false) AS regressed
-FROM races r LEFT JOIN triage t ON t.project = $1 AND t.subject = r.id
-WHERE r.build = $2
-  AND $9 IN ('', r.verdict)
-  AND ($3 IN ('', r.harm) OR ($3 = 'ANY' AND r.harm <> 'NO_HARM'))
-  AND strpos(array_to_string(r.files, E'\n'), $4) > 0
-  AND $5 IN ('', coalesce(t.state, 'open'))
-  AND strpos(r.search, lower($6)) > 0
-ORDER BY r.harm = 'NO_HARM', r.harm, r.position
-LIMIT $7 OFFSET $8;
+-- It is back if it was marked fixed before this build, or an earlier build was rid of it.
+SELECT summary, triage, total, violations,
+       marked_fixed OR EXISTS (
+         SELECT FROM unnest(candidates) own (id), LATERAL (
+           SELECT last_release FROM race_history
+           WHERE project = $1 AND candidate = own.id AND state = 'REGRESSED' OFFSET 0) h
+         JOIN releases ON releases.id = h.last_release AND releases.build = $2) AS regressed
+FROM (
+  SELECT r.summary, r.candidates, r.harm, r.position, coalesce(t.state, 'open') AS triage,
+         count(*) OVER () AS total,
+         count(*) FILTER (WHERE r.verdict = 'VIOLATED') OVER () AS violations,
+         coalesce(t.state = 'fixed' AND t.created_at < (
+           SELECT min(published_at) FROM releases WHERE build = $2), false) AS marked_fixed
+  FROM races r LEFT JOIN triage t ON t.project = $1 AND t.subject = r.id
+  WHERE r.build = $2
+    AND $9 IN ('', r.verdict)
+    AND ($3 IN ('', r.harm) OR ($3 = 'ANY' AND r.harm <> 'NO_HARM'))
+    AND strpos(array_to_string(r.files, E'\n'), $4) > 0
+    AND $5 IN ('', coalesce(t.state, 'open'))
+    AND strpos(r.search, lower($6)) > 0
+  ORDER BY r.harm = 'NO_HARM', r.harm, r.position
+  LIMIT $7 OFFSET $8
+) page ORDER BY harm = 'NO_HARM', harm, position;
 
 -- name: unproven
 -- Filters: $3 verdict, $4 file, $5 triage, $6 search.
@@ -104,6 +114,16 @@ SELECT hex_id(b.build_id) AS id, unix_time(r.first_seen) AS "firstSeen",
        unix_time(r.last_seen) AS "lastSeen"
 FROM races r JOIN published_builds b ON b.id = r.build
 WHERE b.project = $1 AND r.id = $2 ORDER BY b.release DESC;
+
+-- name: history
+-- Of a candidate, on the branches that had it last.
+SELECT h.program, h.branch, h.state, hex_id(b.build_id) AS "fixedBuild",
+       coalesce(nullif(fix.version, ''), nullif(left(fix.commit, 10), ''),
+                left(hex_id(b.build_id), 8)) AS "fixedIn"
+FROM race_history h
+LEFT JOIN releases fix ON fix.id = h.fixed_release
+LEFT JOIN builds b ON b.id = fix.build
+WHERE h.project = $1 AND h.candidate = $2 ORDER BY h.last_release DESC LIMIT 20;
 
 -- name: race
 SELECT report FROM races WHERE build = $1 AND id = $2;
