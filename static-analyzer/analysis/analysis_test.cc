@@ -269,6 +269,17 @@ TEST_F(Inline, KeepsTheRacesOfEveryProgramInADatabase) {
   EXPECT_THAT(locations, IsSupersetOf({"first", "second", "loads"}));
 }
 
+TEST_F(Inline, FollowsAnAliasThatAPluginExports) {
+  const Analysed analysed({Write("main.c", "int main(void) {}"), Write("plugin.c", R"(
+    static long loads;
+    static void count(void) { loads++; }
+    void on_load(void) __attribute__((alias("count")));)")},
+                          {});
+  ASSERT_EQ(analysed.result().list.candidates_size(), 1);
+  EXPECT_EQ(analysed.result().list.candidates(0).location(), "loads");
+  EXPECT_THAT(analysed.result().list.summary().unknown_functions(), IsEmpty());
+}
+
 TEST_F(Inline, KeepsARaceBehindAPointerWithTooManyTargets) {
   std::string source = "static void bump(long *p);\nlong *table[] = {";
   std::string variables;

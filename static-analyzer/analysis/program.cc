@@ -75,6 +75,10 @@ void Program::Link() {
     target.facts.set_used(alias.facts.used());
     alias.facts.set_exported(false);
   }
+  for (Unit& unit : units_) {
+    for (SymbolId& function : unit.exported_functions)
+      function = Find(symbols_[function].facts.id());
+  }
   for (Symbol& symbol : symbols_) {
     if (symbol.bodies.empty()) continue;
     for (const BodyId body : symbol.bodies) {
