@@ -331,6 +331,27 @@ TEST_F(Inline, RanksSlotsThatThreadsAreGivenBelowAVariableThatTheyShare) {
   EXPECT_THAT(candidates[1].reasons(), Contains(HasSubstr("an element of their own")));
 }
 
+TEST_F(Inline, DoubtsLessThatThreadsShareAnElementWhoseWriteIsLocked) {
+  const Analysed analysed({Write("main.c", R"(
+    static pthread_mutex_t lock;
+    static struct { long read_locked, write_locked; } items[8];
+    static void *work(void *i) {
+      pthread_mutex_lock(&lock);
+      items[(long)i].write_locked = items[(long)i].read_locked;
+      pthread_mutex_unlock(&lock);
+      return 0;
+    }
+    int main(int count, char **words) {
+      pthread_t t;
+      pthread_create(&t, 0, work, words);
+      items[count].read_locked = items[count].write_locked;
+    })")},
+                          {});
+  const auto& candidates = analysed.result().list.candidates();
+  ASSERT_EQ(candidates.size(), 2);
+  EXPECT_EQ(candidates[0].location(), "items[].write_locked");
+}
+
 TEST_F(Inline, RanksAndExplains) {
   const std::string source = Write("main.c", R"(
     static pthread_mutex_t lock; static long slip, slots[4], safe;

@@ -1,5 +1,7 @@
 #include "static-analyzer/analysis/race_rule.h"
 
+#include <cmath>
+
 #include "absl/algorithm/container.h"
 
 namespace racehive::analysis {
@@ -90,8 +92,12 @@ Likelihood Weigh(const Behaviour& a, const Behaviour& b, uint16_t doubts) {
   note(kAgainstAtomic, a.atomic() || b.atomic());
   // A lock on one side shows that the author meant the memory to be shared.
   float score = HoldsLock(a) != HoldsLock(b) ? 0.9F : HoldsLock(a) ? 0.8F : 0.7F;
+  // Few lock what is their own, so a locked write halves the doubt that the threads keep apart.
+  const bool locks_a_write = HoldsLock(a) != HoldsLock(b) && (HoldsLock(a) ? a : b).writes();
+  const uint16_t halved = locks_a_write ? kManyObjects | kManyElements : 0;
   for (const DoubtWeight& weight : kWeights) {
-    if ((doubts & weight.doubt) != 0) score *= weight.factor;
+    if ((doubts & weight.doubt) == 0) continue;
+    score *= (halved & weight.doubt) != 0 ? std::sqrt(weight.factor) : weight.factor;
   }
   return {score, doubts};
 }
