@@ -79,6 +79,11 @@ enum class Extent : uint8_t {
   kResult,    // The call's result plus `bytes`, but at most `length` if set. None if negative.
   kTerminator,  // The byte that ends the string at the address.
   kHeapBlock,   // The whole block that starts at the address.
+  kStream,  // The first byte of a C++ stream, unless it is a standard one, which is thread-safe.
+  // These stop where the call does, and after `length` bytes if that is set.
+  kCompared,        // The string at the address, until it differs from the string `with`.
+  kSearched,        // The bytes at the address, up to the first that is `with`.
+  kSearchedString,  // The same, but not past a terminator.
 };
 
 // Memory that a call certainly touches.
@@ -91,6 +96,9 @@ struct MemoryEffect {
   Operand length;
   // Stands for `length` if it is not zero.
   uint64_t limit = 0;
+  // What the extent names. For `kValue` and `kResult`, the size of what they count, if not bytes.
+  Operand with;
+  bool if_zero = false;
   bool after_call = false;
 };
 
@@ -101,6 +109,7 @@ enum class FlowRole : uint8_t {
   kCopies,   // Bytes move to the memory at `first` from that at `second`.
   kStores,   // `second` is stored in the memory at `first`.
   kKeeps,    // The library may do with `first` what unknown code may.
+  kShares,   // The same with `first` and the result, if the mmap flags `second` may share them.
   kCalls,    // Calls `first` before it returns, with pointers into any of its other arguments.
   kAtExit,   // Calls `first` with `second` when the process or the thread ends.
   kStarts,   // Calls `first` with `second` on some other thread, any number of times.

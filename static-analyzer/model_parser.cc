@@ -41,8 +41,11 @@ constexpr Keyword<FlowRole> kUnaryFlows[] = {{"returns", FlowRole::kReturns},
                                              {"fresh", FlowRole::kFresh},
                                              {"keeps", FlowRole::kKeeps},
                                              {"calls", FlowRole::kCalls}};
-constexpr Keyword<FlowRole> kBinaryFlows[] = {{"copies", FlowRole::kCopies},
-                                              {"stores", FlowRole::kStores}};
+constexpr Keyword<FlowRole> kBinaryFlows[] = {
+    {"copies", FlowRole::kCopies}, {"stores", FlowRole::kStores}, {"shares", FlowRole::kShares}};
+constexpr Keyword<Extent> kScans[] = {{"compared_with", Extent::kCompared},
+                                      {"up_to", Extent::kSearched},
+                                      {"string_up_to", Extent::kSearchedString}};
 constexpr Keyword<FlowRole> kCallbackFlows[] = {{"at_exit", FlowRole::kAtExit},
                                                 {"starts_thread", FlowRole::kStarts},
                                                 {"handles_signal", FlowRole::kHandlesSignal}};
@@ -231,9 +234,17 @@ class EntryParser {
 
   MemoryEffect ParseRange(AccessMode mode) {
     MemoryEffect effect{.mode = mode, .address = TakeDirectOperand()};
-    if (Take("string")) {
+    if (const auto scan = operands_.empty() ? std::nullopt : Meaning(kScans, operands_.front())) {
+      Take(operands_.front());
+      effect.extent = *scan;
+      effect.with = TakeDirectOperand();
+      effect.length = TakeOptionalOperand();
+    } else if (Take("string")) {
       effect.extent = Extent::kString;
       effect.after_call = mode == AccessMode::kWrite;
+    } else if (Take("stream")) {
+      effect.extent = Extent::kStream;
+      effect.bytes = 1;
     } else if (Take("terminator")) {
       effect.extent = Extent::kTerminator;
     } else if (Take("result")) {
@@ -249,7 +260,10 @@ class EntryParser {
       effect.length = TakeOptionalOperand();
       TakeNumber(effect.limit);
     }
-    effect.after_call |= Take("after") || effect.extent == Extent::kResult ||
+    const bool counts = effect.extent == Extent::kValue || effect.extent == Extent::kResult;
+    if (counts && Take("times")) effect.with = TakeDirectOperand();
+    effect.if_zero = Take("if_zero");
+    effect.after_call |= Take("after") || effect.if_zero || effect.extent == Extent::kResult ||
                          effect.address.index == Operand::kResult;
     return effect;
   }

@@ -50,13 +50,26 @@ llvm::Value* ValueOf(const llvm::CallBase& call, Operand operand) {
   return exists ? call.getArgOperand(operand.index) : nullptr;
 }
 
+// Follows a chain of `<<` back to std::cout or one of its kin.
+bool IsStandardStream(const llvm::Value* stream) {
+  while (const auto* call = llvm::dyn_cast<llvm::CallBase>(stream)) {
+    const llvm::StringRef name = call->getCalledOperand()->getName();
+    if (call->arg_empty() || !(name.starts_with("_ZStls") || name.starts_with("_ZNSols"))) break;
+    stream = call->getArgOperand(0);
+  }
+  return llvm::isa<llvm::GlobalVariable>(stream) && stream->getName().starts_with("_ZSt");
+}
+
 void AddEffect(llvm::CallBase& call, const MemoryEffect& effect, Accesses& accesses) {
+  if (effect.extent == Extent::kStream && IsStandardStream(ValueOf(call, effect.address))) return;
   const bool hidden = effect.address.index == Operand::kNone;
   accesses.push_back({.mode = effect.mode,
                       .address = hidden ? call.getCalledOperand() : ValueOf(call, effect.address),
                       .extent = effect.extent,
                       .bytes = effect.bytes,
                       .length = ValueOf(call, effect.length),
+                      .with = ValueOf(call, effect.with),
+                      .if_zero = effect.if_zero,
                       .after_call = effect.after_call});
   if (effect.limit != 0) {
     accesses.back().length =
@@ -233,7 +246,9 @@ const FunctionModel* ModelOfCall(const llvm::CallBase& call, const LibraryModel&
   };
   const auto memory_fits = [&](const MemoryEffect& memory) {
     return is_pointer(memory.address) && is_number(memory.length) &&
-           (memory.extent != Extent::kResult || returns_number);
+           (memory.extent == Extent::kCompared ? is_pointer(memory.with)
+                                               : is_number(memory.with)) &&
+           ((memory.extent != Extent::kResult && !memory.if_zero) || returns_number);
   };
   const auto flow_fits = [&](const FlowEffect& flow) {
     return is_word(flow.first) && is_word(flow.second);

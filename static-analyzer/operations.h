@@ -22,6 +22,9 @@ struct Access {
   Extent extent = Extent::kConstant;
   uint64_t bytes = 0;
   llvm::Value* length = nullptr;
+  llvm::Value* with = nullptr;
+  // It happens only if the call returns zero.
+  bool if_zero = false;
   // The call blocks or decides the extent. It is recorded on return, and never collides.
   bool after_call = false;
 };

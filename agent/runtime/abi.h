@@ -29,7 +29,15 @@ enum class Extent : uint8_t {
   kMallocBlock,  // The block that free or realloc is given. `size` is ignored.
   kNewBlock,     // The block that an unsized operator delete is given. `size` is ignored.
   kVtable,       // `size` is the pointer being stored. Storing the same one is no access.
+  kStream,       // One byte of a C++ stream, or none of a standard one such as std::cout.
+  // The bytes that a comparison or a search gets to. `size` has a limit above its low
+  // `kScanOperandBits`, and in them the other string or the byte that is looked for.
+  kCompared,
+  kSearched,
+  kSearchedString,
 };
+
+inline constexpr int kScanOperandBits = 48;
 
 // Writable. Copies of a site that inlining made within a unit share one.
 struct Site {
@@ -75,7 +83,7 @@ enum class Sync : uint32_t {
   kUnlock,
   kRelease,  // Semaphores, barriers, guards and annotations.
   kAcquire,
-  kAtomicRelease,  // Relaxed operations have neither.
+  kAtomicRelease,  // `size` bytes. Relaxed operations have neither.
   kAtomicAcquire,
   kJoined,           // The object is the pthread_t.
   kAllocated,        // `size` bytes.

@@ -15,9 +15,17 @@ namespace racehive::runtime {
 
 enum class Reach : bool { kAnyCode, kKnownCodeOnly };
 
+inline constexpr uintptr_t kObjectBytes = 4;
+
 inline SyncObject& ObjectAt(uintptr_t address) {
   Tracking& tracking = TheLife().tracking;
-  return tracking.objects[address / 4 % std::size(tracking.objects)];
+  return tracking.objects[address / kObjectBytes % std::size(tracking.objects)];
+}
+
+// A wide atomic operation also synchronises with narrow ones on its parts.
+template <typename Use>
+void ForEachObject(uintptr_t address, uint64_t size, Use use) {
+  for (uint64_t offset = 0; offset < size; offset += kObjectBytes) use(ObjectAt(address + offset));
 }
 
 // A thread is counted before it has an epoch, so no clock has anything in a later lane.

@@ -1,8 +1,6 @@
 // What happens at an armed site: sampling, and then the three stages.
 #include "agent/runtime/probe.h"
 
-#include <string.h>
-
 #include <algorithm>
 #include <iterator>
 
@@ -10,8 +8,8 @@
 #include "agent/runtime/confinement.h"
 #include "agent/runtime/detector.h"
 #include "agent/runtime/evidence.h"
+#include "agent/runtime/extents.h"
 #include "agent/runtime/handover.h"
-#include "agent/runtime/heap_blocks.h"
 #include "agent/runtime/held_locks.h"
 #include "agent/runtime/simulation.h"
 #include "agent/runtime/steering.h"
@@ -85,22 +83,6 @@ void SpendQuota(abi::Site& site, SiteState& state, uint32_t hits) {
   } else if (spent >= quota && site.armed == kArmed) {
     site.armed = kSampling;
   }
-}
-
-// Zero if there is no access after all.
-uint64_t SizeOf(const abi::Site& site, const void* address, uint64_t size) {
-  switch (site.extent) {
-    case abi::Extent::kBytes:
-      return size;
-    case abi::Extent::kString:
-      return std::min<uint64_t>(strnlen(static_cast<const char*>(address), size) + 1, size);
-    case abi::Extent::kMallocBlock:
-    case abi::Extent::kNewBlock:
-      return BlockSize(address, site.extent == abi::Extent::kNewBlock);
-    case abi::Extent::kVtable:
-      return *static_cast<const volatile uint64_t*>(address) == size ? 0 : sizeof(void*);
-  }
-  return 0;
 }
 
 // A site's first hits give a window a new share. Otherwise it has one for each round.
@@ -199,7 +181,7 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
 
   // A null pointer, or a field of one, is no access.
   if (reinterpret_cast<uintptr_t>(address) < control::kPageSize) return;
-  size = SizeOf(*site, address, size);
+  size = SizeOf(site->extent, address, size);
   if (size == 0 || size > kLongestAccess) return;
   Arrival arrival = {visit,
                      *site,

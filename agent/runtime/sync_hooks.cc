@@ -61,13 +61,13 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
       return ArriveAtBarrier(thread, address);
     case Sync::kAtomicAcquire:
       thread.acquired = {address, return_address};
-      Acquire(thread, ObjectAt(address), reach);
+      ForEachObject(address, size, [&](SyncObject& each) { Acquire(thread, each, reach); });
       return tracking.fences.AddTo(thread.history.possible, LanesInUse());
     case Sync::kUnlock:
       RemoveLock(thread, address);
-      [[fallthrough]];
-    case Sync::kAtomicRelease:
       return Release(thread, ObjectAt(address), reach);
+    case Sync::kAtomicRelease:
+      return ForEachObject(address, size, [&](SyncObject& each) { Release(thread, each, reach); });
     case Sync::kJoined:
       return Join(thread, address);
     case Sync::kAllocatedString:

@@ -47,6 +47,6 @@ void __racehive_sim_hook(abi::Sync event, const void* object, uint64_t size, con
     return;
   sim::SwitchPoint({.kind = loads ? sim::Kind::kAtomicRead : sim::Kind::kAtomicWrite,
                     .object = reinterpret_cast<uintptr_t>(object),
-                    .size = size,
+                    .size = loads ? size : 0,
                     .call = sim::CallFrom(frame)});
 }

@@ -1,5 +1,7 @@
 #include "static-analyzer/frontend/call_lowering.h"
 
+#include <sys/mman.h>
+
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -304,6 +306,13 @@ class CallLowering {
         if (flow.first.indirect) return ExchangeContents(Argument(flow.first.index), model);
         Mark(summary::ESCAPE, ValueOf(flow.first));
         return;
+      case FlowRole::kShares: {
+        const auto* flags = llvm::dyn_cast<llvm::ConstantInt>(ValueOf(flow.second));
+        if (flags != nullptr && (flags->getZExtValue() & MAP_SHARED) == 0) return;
+        Mark(summary::ESCAPE, ValueOf(flow.first));
+        for (Value* result : results_) Mark(summary::ESCAPE, result);
+        return;
+      }
       case FlowRole::kCalls:
         return LowerCallback(flow.first);
       case FlowRole::kAtExit:

@@ -67,10 +67,12 @@ void AddUnpublished(const llvm::Instruction& object, const Uses& uses, size_t& v
   }
 }
 
-// Whether the pointer is only compared and returned.
-bool IsOnlyReturned(const llvm::Value& pointer, int depth) {
+// Whether the pointer is only compared and returned, once calloc has cleared its block.
+bool IsOnlyReturned(const llvm::Value& pointer, Markers& markers, int depth) {
   return llvm::all_of(pointer.users(), [&](const llvm::User* user) {
-    if (llvm::isa<llvm::PHINode>(user)) return depth > 0 && IsOnlyReturned(*user, depth - 1);
+    if (llvm::isa<llvm::PHINode>(user))
+      return depth > 0 && IsOnlyReturned(*user, markers, depth - 1);
+    if (const Marker* marker = markers.Find(*user)) return marker->call == "calloc";
     return llvm::isa<llvm::ReturnInst, llvm::ICmpInst>(user);
   });
 }
@@ -82,7 +84,7 @@ bool IsNewOrNull(const llvm::Value& value, Markers& markers, int depth) {
            });
   }
   return llvm::isa<llvm::ConstantPointerNull>(value) ||
-         (IsHeapBlock(value, markers) && IsOnlyReturned(value, 3));
+         (IsHeapBlock(value, markers) && IsOnlyReturned(value, markers, 3));
 }
 
 }  // namespace

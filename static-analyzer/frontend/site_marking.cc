@@ -31,9 +31,9 @@ AccessKind KindOf(AccessMode mode) {
 
 // Zero for any number of bytes.
 uint64_t MostBytes(const Access& access) {
-  if (access.extent == Extent::kConstant) return access.bytes;
+  if (access.extent == Extent::kConstant || access.extent == Extent::kStream) return access.bytes;
   const auto* limit = llvm::dyn_cast_or_null<llvm::ConstantInt>(access.length);
-  return limit != nullptr ? limit->getZExtValue() : 0;
+  return limit != nullptr && access.with == nullptr ? limit->getZExtValue() : 0;
 }
 
 // Whether a pointer that passes through it may arrive before what it points to.
@@ -91,6 +91,7 @@ Marker DescribeSite(const Access& access, const llvm::Instruction& instruction,
       set(summary::OPAQUE_OBJECT,
           access.mode == AccessMode::kAtomicWrite && !llvm::StringRef(name.base).contains("spin"));
       set(summary::LIFETIME, marker.kind == WRITE && (name.is_constructor || name.is_destructor));
+      set(summary::LIFETIME, access.address == call && call->returnDoesNotAlias());
     }
   }
   return marker;

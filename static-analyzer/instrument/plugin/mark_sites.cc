@@ -38,10 +38,23 @@ abi::Mode ModeOf(AccessMode mode) {
 
 abi::Extent ExtentOf(const Access& access, const llvm::Instruction& instruction) {
   if (access.mode == AccessMode::kVtableWrite) return abi::Extent::kVtable;
-  if (access.extent == Extent::kString) return abi::Extent::kString;
-  if (access.extent != Extent::kHeapBlock) return abi::Extent::kBytes;
-  return IsOperatorDelete(llvm::cast<llvm::CallBase>(instruction)) ? abi::Extent::kNewBlock
-                                                                   : abi::Extent::kMallocBlock;
+  switch (access.extent) {
+    case Extent::kString:
+      return abi::Extent::kString;
+    case Extent::kStream:
+      return abi::Extent::kStream;
+    case Extent::kCompared:
+      return abi::Extent::kCompared;
+    case Extent::kSearched:
+      return abi::Extent::kSearched;
+    case Extent::kSearchedString:
+      return abi::Extent::kSearchedString;
+    case Extent::kHeapBlock:
+      return IsOperatorDelete(llvm::cast<llvm::CallBase>(instruction)) ? abi::Extent::kNewBlock
+                                                                       : abi::Extent::kMallocBlock;
+    default:
+      return abi::Extent::kBytes;
+  }
 }
 
 llvm::Value* EmitAddress(llvm::IRBuilderBase& builder, const Access& access) {
@@ -56,6 +69,20 @@ llvm::Value* EmitAddress(llvm::IRBuilderBase& builder, const Access& access) {
   return builder.CreatePtrAdd(access.address, length);
 }
 
+llvm::Value* EmitScan(llvm::IRBuilderBase& builder, llvm::Value* with, llvm::Value* length) {
+  constexpr int kShift = abi::kScanOperandBits;
+  llvm::Type* word = builder.getInt64Ty();
+  llvm::Value* operand = with->getType()->isPointerTy()
+                             ? builder.CreatePtrToInt(with, word)
+                             : builder.CreateAnd(builder.CreateZExtOrTrunc(with, word), UINT8_MAX);
+  llvm::Value* limit = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, length,
+                                                     builder.getInt64(UINT64_MAX >> kShift));
+  // A program can ask for addresses that do not fit.
+  return builder.CreateSelect(builder.CreateIsNull(builder.CreateLShr(operand, kShift)),
+                              builder.CreateOr(builder.CreateShl(limit, kShift), operand),
+                              builder.getInt64(0));
+}
+
 // The `size` argument of the access's probe.
 llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
                       llvm::Instruction& instruction) {
@@ -65,13 +92,22 @@ llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
   }
   llvm::Value* length = access.length != nullptr ? builder.CreateZExtOrTrunc(access.length, word)
                                                  : builder.getInt64(abi::kNoLimit);
+  const auto in_bytes = [&](llvm::Value* count) {
+    if (access.with == nullptr) return count;
+    return builder.CreateMul(count, builder.CreateZExtOrTrunc(access.with, word));
+  };
   switch (access.extent) {
+    case Extent::kCompared:
+    case Extent::kSearched:
+    case Extent::kSearchedString:
+      return EmitScan(builder, access.with, length);
     case Extent::kConstant:
       return builder.getInt64(access.bytes);
     case Extent::kTerminator:
+    case Extent::kStream:
       return builder.getInt64(1);
     case Extent::kValue:
-      return length;
+      return in_bytes(length);
     case Extent::kString:
       return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, length,
                                            builder.getInt64(abi::kNoLimit));
@@ -82,7 +118,7 @@ llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
       llvm::Value* result = builder.CreateSExtOrTrunc(&instruction, word);
       llvm::Value* size = builder.CreateBinaryIntrinsic(
           llvm::Intrinsic::umin, builder.CreateAdd(result, builder.getInt64(access.bytes)), length);
-      return builder.CreateSelect(builder.CreateIsNeg(result), builder.getInt64(0), size);
+      return builder.CreateSelect(builder.CreateIsNeg(result), builder.getInt64(0), in_bytes(size));
     }
   }
   llvm_unreachable("not an extent");
@@ -118,9 +154,10 @@ void MarkSite(const Access& access, llvm::Instruction& instruction) {
              builder.getInt64(abi::kCallBegins));
   InsertAfter(builder, instruction);
   llvm::Value* size = EmitSize(builder, access, instruction);
+  llvm::Value* none = builder.getInt64(0);
+  if (access.if_zero) size = builder.CreateSelect(builder.CreateIsNull(&instruction), size, none);
   if (exchanges) {
     llvm::Value* exchanged = EmitExchanged(builder, instruction);
-    llvm::Value* none = builder.getInt64(0);
     size = exchanged != nullptr ? builder.CreateSelect(exchanged, size, none) : none;
   }
   MarkAccess(builder, site, access.address, size);

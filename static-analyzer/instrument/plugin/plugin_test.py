@@ -231,9 +231,9 @@ class HookTest(PluginTest):
                a.load(memory_order_acquire); ++a; atomic_signal_fence(memory_order_seq_cst);
                atomic_thread_fence(memory_order_acquire);""",
             [
-                *["before-store a+0 0", "atomic-release a+0 0"],
-                *["before-load a+0 4", "atomic-acquire a+0 0"],
-                *["before-lock a+0 0", "atomic-release a+0 0", "atomic-acquire a+0 0"],
+                *["before-store a+0 0", "atomic-release a+0 4"],
+                *["before-load a+0 4", "atomic-acquire a+0 4"],
+                *["before-lock a+0 0", "atomic-release a+0 4", "atomic-acquire a+0 4"],
                 "fence-acquire",
             ],
             watched=["a"],

@@ -28,42 +28,46 @@ void MarkAfter(llvm::Instruction& instruction, Sync event) {
 }
 
 void HookOrdering(llvm::Instruction& instruction, llvm::AtomicOrdering ordering,
-                  llvm::Value* object) {
+                  llvm::Value* object = nullptr, llvm::Type* type = nullptr) {
   const bool is_private = object != nullptr && HasTag(instruction, Tag::kPrivateSync);
   llvm::IRBuilder<> builder(&instruction);
+  llvm::Value* size = type != nullptr
+                          ? builder.getInt64(instruction.getDataLayout().getTypeStoreSize(type))
+                          : nullptr;
   // It may take a lock of the program's own, before which steering can pause.
   if (llvm::isAcquireOrStronger(ordering) &&
       llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
     MarkSync(builder, Sync::kBeforeLock, object, nullptr, is_private);
   }
   if (llvm::isReleaseOrStronger(ordering) && !llvm::isa<llvm::LoadInst>(instruction)) {
-    MarkSync(builder, object != nullptr ? Sync::kAtomicRelease : Sync::kFenceRelease, object,
-             nullptr, is_private);
-  } else if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-    const uint64_t size = load->getDataLayout().getTypeStoreSize(load->getType());
-    MarkSync(builder, Sync::kBeforeAtomicLoad, object, builder.getInt64(size));
+    MarkSync(builder, object != nullptr ? Sync::kAtomicRelease : Sync::kFenceRelease, object, size,
+             is_private);
+  } else if (llvm::isa<llvm::LoadInst>(instruction)) {
+    MarkSync(builder, Sync::kBeforeAtomicLoad, object, size);
   } else if (object != nullptr) {
     MarkSync(builder, Sync::kBeforeAtomicStore, object);
   }
   if (llvm::isAcquireOrStronger(ordering) && !llvm::isa<llvm::StoreInst>(instruction)) {
     InsertAfter(builder, instruction);
-    MarkSync(builder, object != nullptr ? Sync::kAtomicAcquire : Sync::kFenceAcquire, object,
-             nullptr, is_private);
+    MarkSync(builder, object != nullptr ? Sync::kAtomicAcquire : Sync::kFenceAcquire, object, size,
+             is_private);
   }
 }
 
 void HookAtomic(llvm::Instruction& instruction) {
   if (llvm::getAtomicSyncScopeID(&instruction) == llvm::SyncScope::SingleThread) return;
   if (auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
-    HookOrdering(*load, load->getOrdering(), load->getPointerOperand());
+    HookOrdering(*load, load->getOrdering(), load->getPointerOperand(), load->getType());
   } else if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-    HookOrdering(*store, store->getOrdering(), store->getPointerOperand());
+    HookOrdering(*store, store->getOrdering(), store->getPointerOperand(),
+                 store->getValueOperand()->getType());
   } else if (auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction)) {
-    HookOrdering(*update, update->getOrdering(), update->getPointerOperand());
+    HookOrdering(*update, update->getOrdering(), update->getPointerOperand(), update->getType());
   } else if (auto* exchange = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(&instruction)) {
-    HookOrdering(*exchange, exchange->getMergedOrdering(), exchange->getPointerOperand());
+    HookOrdering(*exchange, exchange->getMergedOrdering(), exchange->getPointerOperand(),
+                 exchange->getNewValOperand()->getType());
   } else if (auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) {
-    HookOrdering(*fence, fence->getOrdering(), nullptr);
+    HookOrdering(*fence, fence->getOrdering());
   }
 }
 
@@ -91,7 +95,7 @@ void HookIntrinsic(llvm::CallBase& call) {
     case llvm::Intrinsic::x86_sse2_mfence:
     case llvm::Intrinsic::x86_sse2_lfence:
     case llvm::Intrinsic::x86_sse_sfence:
-      HookOrdering(call, llvm::AtomicOrdering::AcquireRelease, nullptr);
+      HookOrdering(call, llvm::AtomicOrdering::AcquireRelease);
       break;
     // Hardware transactions, __builtin_setjmp, and coroutines that ThinLTO splits later.
     case llvm::Intrinsic::x86_xbegin:

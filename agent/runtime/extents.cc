@@ -1,0 +1,61 @@
+#include "agent/runtime/extents.h"
+
+#include <string.h>
+
+#include <algorithm>
+
+#include "agent/runtime/heap_blocks.h"
+
+// Weak, since the program may be C.
+extern "C" {
+[[gnu::weak]] extern const char _ZSt4cout[], _ZSt4cerr[], _ZSt4clog[];
+[[gnu::weak]] extern const char _ZSt5wcout[], _ZSt5wcerr[], _ZSt5wclog[];
+}
+
+namespace racehive::runtime {
+namespace {
+
+bool IsStandardStream(const char* stream) {
+  const char* const standard[] = {_ZSt4cout,  _ZSt4cerr,  _ZSt4clog,
+                                  _ZSt5wcout, _ZSt5wcerr, _ZSt5wclog};
+  return std::ranges::count(standard, stream) != 0;
+}
+
+uint64_t Scanned(abi::Extent extent, const char* text, uint64_t size) {
+  const uint64_t limit = size >> abi::kScanOperandBits;
+  const uint64_t operand = size - (limit << abi::kScanOperandBits);
+  for (uint64_t i = 0; i < limit; ++i) {
+    const char byte = text[i];
+    const bool stops = extent == abi::Extent::kCompared
+                           ? byte != reinterpret_cast<const char*>(operand)[i]
+                           : byte == static_cast<char>(operand);
+    if (stops || (byte == 0 && extent != abi::Extent::kSearched)) return i + 1;
+  }
+  return limit;
+}
+
+}  // namespace
+
+uint64_t SizeOf(abi::Extent extent, const void* address, uint64_t size) {
+  const auto* text = static_cast<const char*>(address);
+  switch (extent) {
+    case abi::Extent::kBytes:
+      return size;
+    case abi::Extent::kString:
+      return std::min<uint64_t>(strnlen(text, size) + 1, size);
+    case abi::Extent::kMallocBlock:
+    case abi::Extent::kNewBlock:
+      return BlockSize(address, extent == abi::Extent::kNewBlock);
+    case abi::Extent::kVtable:
+      return *static_cast<const volatile uint64_t*>(address) == size ? 0 : sizeof(void*);
+    case abi::Extent::kStream:
+      return IsStandardStream(text) ? 0 : 1;
+    case abi::Extent::kCompared:
+    case abi::Extent::kSearched:
+    case abi::Extent::kSearchedString:
+      return Scanned(extent, text, size);
+  }
+  return 0;
+}
+
+}  // namespace racehive::runtime
