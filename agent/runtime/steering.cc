@@ -144,7 +144,8 @@ bool Meet(Arrival& arrival, Watch& watch) {
 }
 
 // Another pause may have held the first site's thread back, so that its partner now comes first.
-void WaitForFirstSite(Arrival& arrival) {
+// Returns whether the two met.
+bool WaitForFirstSite(Arrival& arrival) {
   for (PauseTask& task : Tasks()) {
     if (task.pause.partner != arrival.site.id || task.begun.get() || task.done.get() ||
         task.pause.point != PausePoint::kAccess ||
@@ -153,11 +154,13 @@ void WaitForFirstSite(Arrival& arrival) {
     }
     const int64_t micros = AffordablePause(task);
     Watch* watch = micros == 0 ? nullptr : TakeWatch(kAnyWatch);
-    if (watch == nullptr) return;
+    if (watch == nullptr) return false;
     task.begun.set(true);
-    if (PauseAtAccess(arrival, *watch, Mirrored(task.pause), micros)) task.done.set(true);
-    return;
+    const bool met = PauseAtAccess(arrival, *watch, Mirrored(task.pause), micros);
+    if (met) task.done.set(true);
+    return met;
   }
+  return false;
 }
 
 bool IsTheOneToPause(const PauseTask& task, const Arrival& arrival, uint32_t earlier_arrivals) {
@@ -223,7 +226,8 @@ void Steer(Arrival& arrival, uint32_t earlier_arrivals) {
       if (Meet(arrival, watch)) return;
     }
   }
-  if (earlier_arrivals == 0) WaitForFirstSite(arrival);
+  // A second pause would undo the order that the meeting has set.
+  if (earlier_arrivals == 0 && WaitForFirstSite(arrival)) return;
   if (task == nullptr || task->pause.point == PausePoint::kLock ||
       !IsTheOneToPause(*task, arrival, earlier_arrivals)) {
     return;

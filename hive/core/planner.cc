@@ -134,20 +134,25 @@ class AssignmentBuilder {
     const float worthwhile = request_.seed % 4 == 0 ? 0
                                                     : experiments.front()->value /
                                                           (gentle ? kGentleLongShot : kLongShot);
-    // A site has one pause at a time.
-    absl::flat_hash_set<uint64_t> paused;
-    for (size_t i = 0; i < shared && paused.size() < most && !full(); ++i) {
+    // A site has one pause at a time, and takes part in one forced order.
+    absl::flat_hash_set<uint64_t> taken;
+    size_t pauses = 0;
+    for (size_t i = 0; i < shared && pauses < most && !full(); ++i) {
       const Experiment& experiment = *experiments[(start + i) % shared];
       // Long shots would upset the timing that better pauses rely on.
       if (experiment.value < worthwhile) continue;
       // One proof of a candidate is worth more than two.
       if (gentle && tasks_.contains(experiment.candidate->id())) continue;
-      if (experiment.optional && !paused.empty() && Combine(request_.seed, i) % 3 == 0) continue;
-      if (!paused.insert(experiment.pause.site()).second) continue;
+      if (experiment.optional && pauses != 0 && Combine(request_.seed, i) % 3 == 0) continue;
+      const bool forces = experiment.pause.order() != ORDER_NATURAL;
+      if (forces && taken.contains(experiment.pause.partner())) continue;
+      if (!taken.insert(experiment.pause.site()).second) continue;
+      if (forces) taken.insert(experiment.pause.partner());
+      ++pauses;
       Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
       pause.set_first_micros(std::min(pause.first_micros(), limit));
       pause.set_max_micros(std::min(pause.max_micros(), limit));
-      if (pause.order() != ORDER_NATURAL) assignment_.set_concurrent_pauses(1);
+      if (forces) assignment_.set_concurrent_pauses(1);
     }
   }
 
