@@ -36,6 +36,10 @@ Loose<uint32_t>& CountOf(uint64_t what) {
   return count.value;
 }
 
+uint32_t GapBetween(const Record& first, const Record& second) {
+  return std::max(static_cast<int32_t>(second.time - first.time), 0);
+}
+
 uint64_t PairKey(uint64_t kind, const Record& first, const Record& second) {
   return kind << 32 | uint64_t{first.site} << 16 | second.site;
 }
@@ -94,6 +98,15 @@ void Report(const control::Event& event) {
   TheProcess().slot().events.Push([&](control::Event& entry) { entry = event; });
 }
 
+void ReportCollision(const Record& paused, uint64_t paused_size, const Record& arriver,
+                     uint64_t arriver_size) {
+  ReportPair(EventKind::kRaced, paused, arriver);
+  ReportRace(control::Proof::kCollision, paused, paused_size, arriver, arriver_size);
+  for (const Record* record : {&paused, &arriver}) {
+    StateOf(*record).gap_penalty.set(2 * GapBetween(paused, arriver));
+  }
+}
+
 uint32_t ReportPair(EventKind outcome, const Record& first, const Record& second) {
   Loose<uint32_t>& counted = CountOf(PairKey(static_cast<uint64_t>(outcome), first, second));
   const uint32_t most = outcome == EventKind::kGuarded ? 1 : kCountedPairs;
@@ -106,7 +119,8 @@ uint32_t ReportPair(EventKind outcome, const Record& first, const Record& second
           .amount = count - count / 2,
           .site = StateOf(first).id.get(),
           .other = StateOf(second).id.get(),
-          .gap = static_cast<uint32_t>(std::max(static_cast<int32_t>(second.time - first.time), 0)),
+          .gap = GapBetween(first, second) +
+                 std::max(StateOf(first).gap_penalty.get(), StateOf(second).gap_penalty.get()),
           .earlier_arrivals = first.earlier_arrivals == UINT16_MAX ? 0U : first.earlier_arrivals,
           .first_lock = locks.depth == 0 ? 0 : locks.frames[0]});
   return count;

@@ -16,4 +16,8 @@ uint32_t ReportPair(control::EventKind outcome, const Record& first, const Recor
 void ReportRace(control::Proof proof, const Record& first, uint64_t first_size,
                 const Record& second, uint64_t second_size);
 
+// Counts the pair, and reports the race.
+void ReportCollision(const Record& paused, uint64_t paused_size, const Record& arriver,
+                     uint64_t arriver_size);
+
 }  // namespace racehive::runtime

@@ -55,6 +55,7 @@ void NoteReached(SiteState& state, const Thread& thread) {
   if (const uint32_t trial = TheLife().trial.get(); state.trial.get() != trial) {
     state.trial.set(trial);
     state.hits.set(0);
+    state.gap_penalty.set(0);
     state.thread.set(thread.number);
     Report({.kind = control::EventKind::kReached, .site = state.id.get()});
   } else if (state.thread.get() != thread.number && state.thread.get() != SiteState::kManyThreads) {

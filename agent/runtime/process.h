@@ -145,6 +145,9 @@ struct SiteState {
   Loose<uint32_t> round_hits;
   // The first thread of the trial, or `kManyThreads`.
   Loose<uint32_t> thread;
+  // Added to the gaps of its pairs after a collision, which has pushed the threads together. They
+  // would otherwise pass for the program's own, and misdirect later pauses.
+  Loose<uint32_t> gap_penalty;
   // Hits to come whose stacks a report needs.
   Loose<uint16_t> wanted_stacks;
   Loose<uint8_t> module;

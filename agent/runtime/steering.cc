@@ -93,8 +93,7 @@ bool Collide(Arrival& arrival, Watch& watch, uint32_t waiting, const Access& pau
   const Access& own = arrival.access;
   if (!Overlap(paused, own) || !Conflict(paused.record.mode, own.record.mode)) return false;
   arrival.NeedStack();
-  ReportPair(EventKind::kRaced, paused.record, own.record);
-  ReportRace(control::Proof::kCollision, paused.record, paused.size, own.record, own.size);
+  ReportCollision(paused.record, paused.size, own.record, own.size);
   if (pause.partner != 0 && pause.partner != arrival.site.id) return false;
 
   const bool wins = pause.order == Order::kArriverFirst;

@@ -74,7 +74,7 @@ Result Analyse(const Program& program, const Options& options) {
   ListCandidates(conflicts, confinements, accesses, sharing, names, locations, places, result.list);
   Summarise(program, points_to, *result.list.mutable_summary());
   ListFiles(program, options.root, result.list);
-  result.table = CollectPluginFacts(graph, result.list);
+  result.table = CollectPluginFacts(graph, sharing, result.list);
   if (!confinements.sites.empty()) {
     result.table.facts[kWholeProgram] |=
         kConfines | (confinements.may_be_local ? uint64_t{kConfinesLocals} : 0);

@@ -5,10 +5,24 @@
 namespace racehive::analysis {
 namespace {
 
-bool IsPrivateSync(const PointsTo& points_to, Position sync) {
+// By object. A prebuilt library may take a lock that it was never given, if it knows its name.
+std::vector<bool> NamedByForeignCode(const CallGraph& graph, const Sharing& sharing) {
+  const PointsTo& points_to = graph.points_to();
+  std::vector<bool> named(points_to.memory.object_count());
+  if (!points_to.has_foreign_code) return named;
+  for (SymbolId id = 0; id < graph.program().symbols().size(); ++id) {
+    const summary::Symbol& symbol = graph.program().symbols()[id].facts;
+    if (symbol.exported() && !symbol.is_function())
+      named[points_to.memory.ObjectOfSymbol(id)] = true;
+  }
+  sharing.Close(named);
+  return named;
+}
+
+bool IsPrivateSync(const PointsTo& points_to, const std::vector<bool>& named, Position sync) {
   const auto cells = points_to.CellsOf(sync.body->NodeOf(sync.statement->base()));
   return !cells.empty() && absl::c_none_of(cells, [&](CellId cell) {
-    return points_to.memory.ObjectOf(cell).escaped;
+    return points_to.memory.ObjectOf(cell).escaped || named[points_to.memory.cell(cell).object];
   });
 }
 
@@ -36,7 +50,9 @@ bool HasNoUnknownCaller(const CallGraph& graph, uint64_t function) {
 
 }  // namespace
 
-ProbeTableContents CollectPluginFacts(const CallGraph& graph, const CandidateList& list) {
+ProbeTableContents CollectPluginFacts(const CallGraph& graph, const Sharing& sharing,
+                                      const CandidateList& list) {
+  const std::vector<bool> named = NamedByForeignCode(graph, sharing);
   ProbeTableContents table;
   for (const Site& site : list.sites())
     table.facts[site.id()] |= kProbe | (site.spins() ? uint64_t{kSpin} : 0);
@@ -48,7 +64,7 @@ ProbeTableContents CollectPluginFacts(const CallGraph& graph, const CandidateLis
     graph.ForEachEvent(function, [&](Position position) {
       const summary::Statement& event = *position.statement;
       if (event.op() == summary::SYNC)
-        claim(event.id(), kPrivateSync, IsPrivateSync(graph.points_to(), position));
+        claim(event.id(), kPrivateSync, IsPrivateSync(graph.points_to(), named, position));
       if (event.op() == summary::CALL && event.id() != 0)
         claim(event.id(), kKnownTargets, HasKnownTargets(graph, event));
     });

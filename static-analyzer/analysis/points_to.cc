@@ -99,12 +99,13 @@ class Solver {
       }
     }
     Propagate();
-    const bool has_foreign_code = absl::c_any_of(unknown_functions_, [&](SymbolId id) {
+    result_.has_foreign_code = absl::c_any_of(unknown_functions_, [&](SymbolId id) {
       return !program_.symbols()[id].facts.in_system_library();
     });
     for (SymbolId id = 0; id < program_.symbols().size(); ++id) {
       const summary::Symbol& symbol = program_.symbols()[id].facts;
-      const bool only_others_use = has_foreign_code && symbol.is_function() && !symbol.used();
+      const bool only_others_use =
+          result_.has_foreign_code && symbol.is_function() && !symbol.used();
       if (symbol.exported() && (is_library || only_others_use)) expose(id);
     }
     Propagate();

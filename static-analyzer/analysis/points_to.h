@@ -45,6 +45,8 @@ struct PointsTo {
   absl::flat_hash_map<const summary::Statement*, Callees> callees;
   // Called, but neither defined nor modelled.
   std::vector<SymbolId> unknown_functions;
+  // Some of those are not in libc or libstdc++, and so may know names of the program's.
+  bool has_foreign_code = false;
   // How many pointers went over `kMaxCells`.
   size_t saturated = 0;
 };
