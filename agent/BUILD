@@ -168,6 +168,7 @@ cc_library(
         "//base:fingerprint",
         "//base:status_macros",
         "//proto:evidence",
+        "//proto:pair_observation",
     ],
 )
 

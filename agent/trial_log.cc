@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/algorithm/container.h"
+#include "proto/pair_observation.h"
 
 namespace racehive {
 namespace {
@@ -79,11 +80,9 @@ void AddToPair(const control::Event& event, const EventSource& source, PairObser
   if (event.kind == EventKind::kViolated) {
     return pair.set_violated(SaturatedSum(pair.violated(), event.amount));
   }
-  const bool first_of_its_kind =
-      pair.untracked() == 0 && pair.ordered() == 0 && pair.suspected() == 0 && pair.raced() == 0;
   const double micros = source.micros_per_tick * (1 << control::kGapShift) * event.gap;
   const auto gap = static_cast<uint32_t>(std::min<double>(micros, UINT32_MAX));
-  if (first_of_its_kind || gap < pair.gap_micros()) {
+  if (OnlyGuarded(pair) || gap < pair.gap_micros()) {
     pair.set_gap_micros(gap);
     pair.set_earlier_arrivals(event.earlier_arrivals);
   }

@@ -1,3 +1,4 @@
+load("@rules_cc//cc:defs.bzl", "cc_library")
 load("//tools/bazel:proto.bzl", "cc_proto")
 
 package(default_visibility = ["//visibility:public"])
@@ -19,6 +20,12 @@ cc_proto(
         "candidates",
         "task",
     ],
+)
+
+cc_library(
+    name = "pair_observation",
+    hdrs = ["pair_observation.h"],
+    deps = [":evidence"],
 )
 
 cc_proto(

@@ -21,6 +21,7 @@ cc_library(
         "//cli/symbols:read_symbols",
         "//hive/core:planner",
         "//hive/core:report",
+        "//proto:pair_observation",
         "//static-analyzer:candidates_file",
     ],
 )

@@ -17,6 +17,7 @@
 #include "base/files.h"
 #include "base/fingerprint.h"
 #include "hive/core/report_stacks.h"
+#include "proto/pair_observation.h"
 #include "static-analyzer/candidates_file.h"
 
 namespace racehive {
@@ -65,10 +66,7 @@ CandidateList AddPairsAsCandidates(CandidateList list, Evidence& evidence) {
   };
   for (const Observation& seen : evidence.observations()) {
     for (const PairObservation& pair : seen.pairs()) {
-      if (pair.untracked() == 0 && pair.ordered() == 0 && pair.suspected() == 0 &&
-          pair.raced() == 0) {
-        continue;
-      }
+      if (OnlyGuarded(pair)) continue;
       *observation_of(pair.first(), pair.second()).add_pairs() = pair;
     }
     for (const RaceRecord& race : seen.races()) {

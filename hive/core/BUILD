@@ -66,6 +66,7 @@ cc_library(
     deps = [
         ":build_index",
         "//proto:evidence",
+        "//proto:pair_observation",
         "//proto:tally",
         "@env//:absl",
     ],

@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
+#include "proto/pair_observation.h"
 
 namespace racehive {
 namespace {
@@ -170,10 +171,6 @@ bool ReachedBothSides(const BuildIndex& build, const Observation& seen) {
     const AccessKind kind = build.FindSite(site.site())->kind();
     return kind != READ && kind != ATOMIC_READ && (seen.sites_size() > 1 || site.many_threads());
   });
-}
-
-bool OnlyGuarded(const PairObservation& pair) {
-  return pair.untracked() == 0 && pair.ordered() == 0 && pair.suspected() == 0 && pair.raced() == 0;
 }
 
 void AddSitesAndPairs(const Observation& seen, CandidateTally& tally) {
