@@ -107,19 +107,22 @@ void Agent::Assign(absl::Time now) {
   session_->Assign(std::move(assignments));
 }
 
+std::vector<Evidence> Agent::Collect(std::optional<CommandExit> exit) {
+  std::vector<Evidence> reports = session_->Collect(exit);
+  for (const Evidence& report : reports) program_cpu_ += absl::Microseconds(report.cpu_micros());
+  return reports;
+}
+
 void Agent::Send(std::vector<Evidence> reports) {
   SplitOffOtherExecutions(reports);
   std::set<uint64_t> builds;
-  for (const Evidence& report : reports) {
-    builds.insert(report.build_id());
-    program_cpu_ += absl::Microseconds(report.cpu_micros());
-  }
+  for (const Evidence& report : reports) builds.insert(report.build_id());
   courier_->Post(std::move(reports), builds);
 }
 
 void Agent::EndTrial(absl::Time now, bool hung) {
   trial_start_ = now;
-  std::vector<Evidence> reports = session_->Collect();
+  std::vector<Evidence> reports = Collect(std::nullopt);
   if (reports.empty()) {
     if (now - last_evidence_ > kLongestTrial) trial_length_ = kShortestTrial;
     return;
@@ -189,14 +192,12 @@ void Agent::PayForStart() {
 }
 
 absl::Status Agent::Finish(std::optional<CommandExit> exit) {
-  std::vector<Evidence> reports = session_->Collect(exit);
+  std::vector<Evidence> reports = Collect(exit);
   if (exit && !reports.empty()) {
     Evidence& report = reports.front();
     report.set_cpu_micros(report.cpu_micros() + absl::ToInt64Microseconds(passed_cpu_));
     report.set_overhead_micros(report.overhead_micros() +
                                absl::ToInt64Microseconds(session_->unpaid_cpu()));
-    // `Send` is about to add it.
-    program_cpu_ -= passed_cpu_;
   }
   Send(std::move(reports));
   // Nothing else may run soon to send it.

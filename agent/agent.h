@@ -57,6 +57,7 @@ class Agent {
   bool HasLease(uint64_t build, absl::Time now) const;
   void Assign(absl::Time now);
   void EndTrial(absl::Time now, bool hung);
+  std::vector<Evidence> Collect(std::optional<CommandExit> exit);
   void Send(std::vector<Evidence> reports);
   void Spend(absl::Duration amount);
   void PayForStart();

@@ -116,3 +116,9 @@ python_test(
     name = "analyze_test",
     size = "medium",
 )
+
+python_test(
+    name = "by_name_test",
+    size = "medium",
+    data = glob(["testdata/by_name/*"]),
+)

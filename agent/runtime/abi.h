@@ -19,6 +19,11 @@ inline constexpr char kUnitsSection[] = "racehive_units";
 // compiler, with the same effect. A copy with hooks has `kSignature` just before its entry.
 inline constexpr char kInlineSection[] = "racehive_inline";
 inline constexpr uint64_t kSignature = 0x64656b6f6f486852;
+// The fingerprints of the names of the external functions whose entries have no hooks, because the
+// analysis took all their callers to have some. Writable.
+inline constexpr char kTrustingSection[] = "racehive_trusting";
+// The link defines this symbol if code without hooks names such a function after all.
+inline constexpr char kCalledUnseen[] = "__racehive_called_unseen";
 
 enum class Mode : uint8_t { kRead, kWrite, kAtomicRead, kAtomicWrite, kFree };
 
@@ -112,6 +117,8 @@ enum class ThreadEvent : uint32_t {
   kSpawn,   // Before a call that starts a thread, which reports `kBegin` with the same object.
   kBegin,   // At the entry of the new thread's first function.
   kCancel,  // Before pthread_cancel. The object is the pthread_t.
+  kLoad,    // Before dlopen.
+  kLoaded,  // After it. The object is its result.
 };
 
 }  // namespace racehive::abi

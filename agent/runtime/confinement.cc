@@ -1,6 +1,5 @@
 #include "agent/runtime/confinement.h"
 
-#include <string.h>
 #include <sys/mman.h>
 
 #include <bit>
@@ -44,14 +43,13 @@ Confinement* MakeConfinement() {
   if (Confinement* made = TheConfinement()) return made;
   const Locked locked(TheLife().lock);
   if (Confinement* made = TheConfinement()) return made;
-  const int64_t address = SystemCall(SYS_mmap, nullptr, sizeof(Confinement), PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address < 0) return nullptr;
-  for (const int advice : {MADV_NOHUGEPAGE, MADV_DONTFORK, MADV_DONTDUMP}) {
-    SystemCall(SYS_madvise, address, sizeof(Confinement), advice);
+  auto* made = static_cast<Confinement*>(MapSparse(sizeof(Confinement)));
+  if (made == nullptr) return nullptr;
+  for (const int advice : {MADV_DONTFORK, MADV_DONTDUMP}) {
+    SystemCall(SYS_madvise, made, sizeof(Confinement), advice);
   }
-  TheLife().confinement.store(reinterpret_cast<Confinement*>(address));
-  return TheConfinement();
+  TheLife().confinement.store(made);
+  return made;
 }
 
 void ReportCount(Confinement::Violations& violations) {
@@ -162,11 +160,8 @@ void CheckOwner(Arrival& arrival) {
 namespace runtime = racehive::runtime;
 
 void __racehive_renew(racehive::abi::Sync event, const void* object, uint64_t size) {
-  using enum racehive::abi::Sync;
   if (runtime::TheConfinement() == nullptr || object == nullptr) return;
-  if (event == kAllocatedString) size = strlen(static_cast<const char*>(object)) + 1;
-  if (event >= kFreeMallocBlock) size = runtime::BlockSize(object, event == kFreeNewBlock);
-  runtime::Disown(reinterpret_cast<uintptr_t>(object), size);
+  runtime::Disown(reinterpret_cast<uintptr_t>(object), runtime::RenewedSize(event, object, size));
 }
 
 void __racehive_confine(const void* address, uint64_t size, uint64_t site) {

@@ -87,11 +87,8 @@ Process* FindEarlierState(control::File& file, uint64_t identity) {
 }
 
 Process* MapState() {
-  const int64_t address = SystemCall(SYS_mmap, nullptr, sizeof(Process), PROT_READ | PROT_WRITE,
-                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (address < 0) return nullptr;
-  auto* process = reinterpret_cast<Process*>(address);
-  SystemCall(SYS_madvise, process, sizeof(Process), MADV_NOHUGEPAGE);
+  auto* process = static_cast<Process*>(MapSparse(sizeof(Process)));
+  if (process == nullptr) return nullptr;
   if (SystemCall(SYS_madvise, &process->life, sizeof(Life), MADV_WIPEONFORK) == 0) return process;
   SystemCall(SYS_munmap, process, sizeof(Process));
   return nullptr;

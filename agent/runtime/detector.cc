@@ -42,7 +42,7 @@ EventKind Classify(const Record& earlier, const Arrival& arrival) {
   }
   // What looks like a use after a free may follow an allocation that had no hook.
   const bool doubtful = earlier.epoch <= history.possible.epochs[lane] ||
-                        TheProcess().blind.get() || earlier.mode == abi::Mode::kFree ||
+                        !TheProcess().sees_all_order() || earlier.mode == abi::Mode::kFree ||
                         earlier.late || (later.late && !PrecedesCall(earlier, arrival));
   return doubtful ? EventKind::kSuspected : EventKind::kRaced;
 }

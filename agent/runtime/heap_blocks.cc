@@ -41,4 +41,10 @@ uint64_t BlockSize(const void* block, bool from_new) {
   return known ? UsableSize(block) : 1;
 }
 
+uint64_t RenewedSize(abi::Sync event, const void* block, uint64_t size) {
+  using enum abi::Sync;
+  if (event == kAllocatedString) return strlen(static_cast<const char*>(block)) + 1;
+  return event >= kFreeMallocBlock ? BlockSize(block, event == kFreeNewBlock) : size;
+}
+
 }  // namespace racehive::runtime

@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <span>
 
+#include "agent/runtime/link_check.h"
+#include "base/fingerprint.h"
+
 // The note's type is the state's version, and its body is the offset to this module's `Module`.
 asm(R"(
   .pushsection .note.racehive, "a", @note
@@ -65,6 +68,49 @@ LoadedObject Describe(const dl_phdr_info& info) {
   return object;
 }
 
+// Null for an object that was linked without the runtime.
+const Module* RuntimeOf(const dl_phdr_info& object) {
+  const char* body = FindNote(object, "Racehive", kStateVersion, sizeof(int32_t));
+  if (body == nullptr) return nullptr;
+  return reinterpret_cast<const Module*>(body + *reinterpret_cast<const int32_t*>(body));
+}
+
+uintptr_t DynamicValue(const dl_phdr_info& object, Elf64_Sxword tag) {
+  for (const Elf64_Phdr& segment : Segments(object)) {
+    if (segment.p_type != PT_DYNAMIC) continue;
+    const auto* entry = reinterpret_cast<const Elf64_Dyn*>(object.dlpi_addr + segment.p_vaddr);
+    for (; entry->d_tag != DT_NULL; ++entry) {
+      if (entry->d_tag == tag) return entry->d_un.d_val;
+    }
+  }
+  return 0;
+}
+
+template <typename Entry>
+const Entry* DynamicTable(const dl_phdr_info& object, Elf64_Sxword tag) {
+  const uintptr_t address = DynamicValue(object, tag);
+  // The loader leaves the addresses in a read-only dynamic section as they are.
+  return reinterpret_cast<const Entry*>(address < object.dlpi_addr ? address + object.dlpi_addr
+                                                                   : address);
+}
+
+// Whether the loader binds one of these names for the object.
+bool Imports(const dl_phdr_info& object, std::span<uint64_t> names) {
+  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
+  const auto* symbols = DynamicTable<Elf64_Sym>(object, DT_SYMTAB);
+  const auto* strings = DynamicTable<char>(object, DT_STRTAB);
+  const auto binds_one = [&](Elf64_Sxword table, Elf64_Sxword size) {
+    const std::span relocations(DynamicTable<Elf64_Rela>(object, table),
+                                DynamicValue(object, size) / sizeof(Elf64_Rela));
+    return std::ranges::any_of(relocations, [&](const Elf64_Rela& relocation) {
+      const uint32_t symbol = ELF64_R_SYM(relocation.r_info);
+      return symbol != 0 &&
+             std::ranges::binary_search(names, Fingerprint(strings + symbols[symbol].st_name));
+    });
+  };
+  return binds_one(DT_JMPREL, DT_PLTRELSZ) || binds_one(DT_RELA, DT_RELASZ);
+}
+
 // Stops at the first object for which `visit` returns true.
 template <typename Visit>
 void ForEachObject(Visit visit) {
@@ -89,12 +135,26 @@ LoadedObject ObjectAt(const void* address) {
 const Module* FindStartedModule() {
   const Module* found = nullptr;
   ForEachObject([&](const dl_phdr_info& info) {
-    const char* body = FindNote(info, "Racehive", kStateVersion, sizeof(int32_t));
-    if (body == nullptr) return false;
-    const auto* module =
-        reinterpret_cast<const Module*>(body + *reinterpret_cast<const int32_t*>(body));
-    if (module->started) found = module;
-    return module->started;
+    const Module* module = RuntimeOf(info);
+    if (module != nullptr && module->started) found = module;
+    return found != nullptr;
+  });
+  return found;
+}
+
+// The loader's lock keeps the modules mapped, and lets one thread at a time sort their names.
+bool BringsUnseenCaller(const void* handle) {
+  const Process& process = TheProcess();
+  const std::span modules(process.modules, process.module_count.load());
+  bool is_new = false;
+  bool found = false;
+  ForEachObject([&](const dl_phdr_info& info) {
+    is_new |= info.dlpi_addr == static_cast<const link_map*>(handle)->l_addr;
+    if (!is_new || RuntimeOf(info) != nullptr || abi::IsSystemLibrary(info.dlpi_name)) return false;
+    found = std::ranges::any_of(modules, [&](const LoadedModule& module) {
+      return module.size.get() != 0 && Imports(info, module.trusting);
+    });
+    return found;
   });
   return found;
 }

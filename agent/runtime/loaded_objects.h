@@ -1,5 +1,5 @@
 // What the runtime learns from the dynamic loader's list. Each call takes the loader's lock, so
-// they are for start-up only.
+// they are for start-up, and for where the program has just taken that lock itself.
 #pragma once
 
 #include <cstdint>
@@ -23,5 +23,9 @@ LoadedObject ObjectAt(const void* address);
 
 // Another copy of the runtime that has started, or null.
 const Module* FindStartedModule();
+
+// Whether a prebuilt library that dlopen has loaded, by this handle or as its dependency, names a
+// function that trusts its callers to have hooks.
+bool BringsUnseenCaller(const void* handle);
 
 }  // namespace racehive::runtime

@@ -79,6 +79,7 @@ bool Register(Process& process) {
   module.tracking = &__racehive_tracking;
   module.flags = __start_racehive_flags;
   module.flag_bytes = flag_bytes;
+  module.trusting = {__start_racehive_trusting, __stop_racehive_trusting};
   module.size.set(object.size);
   process.names[index] = name;
   process.module_count.store(std::max(index + 1, process.module_count.load()));

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <span>
 
 #include "agent/runtime/abi.h"
 #include "agent/runtime/access_table.h"
@@ -256,6 +257,8 @@ struct LoadedModule {
   uint32_t flag_bytes;
   // Where its flags are in the slot.
   uint32_t flag_offset;
+  // Its `abi::kTrustingSection`.
+  std::span<uint64_t> trusting;
 };
 
 struct Process {
@@ -265,6 +268,8 @@ struct Process {
   uint32_t stands_for;
   // Some synchronisation may have no hook, so only collisions prove anything.
   Loose<bool> blind;
+  // Calls of dlopen under way, whose libraries may yet turn out to make it so.
+  std::atomic<uint32_t> loading;
   // Whether malloc_usable_size knows the blocks of malloc, and those of operator new.
   bool sizes_malloc_blocks;
   bool sizes_new_blocks;
@@ -286,6 +291,7 @@ struct Process {
     return header().allowed_ticks.load(std::memory_order_relaxed) <=
            header().reserved_ticks.load(std::memory_order_relaxed);
   }
+  bool sees_all_order() const { return loading.load() == 0 && !blind.get(); }
   bool spent() const { return header().allowed_ticks.load(std::memory_order_relaxed) <= 0; }
 };
 

@@ -1,6 +1,4 @@
 // What each synchronisation event does to a thread.
-#include <string.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -71,16 +69,12 @@ void Apply(Visit& visit, Sync event, Reach reach, const void* object, uint64_t s
     case Sync::kJoined:
       return Join(thread, address);
     case Sync::kAllocatedString:
-      size = strlen(static_cast<const char*>(object)) + 1;
-      [[fallthrough]];
     case Sync::kAllocated:
-      return Forget(address, size);
+      return Forget(address, RenewedSize(event, object, size));
     case Sync::kFreeMallocBlock:
     case Sync::kFreeNewBlock:
-      size = BlockSize(object, event == Sync::kFreeNewBlock);
-      [[fallthrough]];
     case Sync::kFree:
-      Forget(address, size, /*keep_free=*/true);
+      Forget(address, RenewedSize(event, object, size), /*keep_free=*/true);
       // Unknown code may be the next to allocate it.
       return ReleaseToUnknown(thread);
     case Sync::kFenceRelease:

@@ -4,6 +4,7 @@
 
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -34,6 +35,15 @@ int64_t SystemCall(int64_t number, Arguments... arguments) {
                : "D"(values[0]), "S"(values[1]), "d"(values[2]), "r"(r10), "r"(r8), "r"(r9)
                : "rcx", "r11", "memory");
   return number;
+}
+
+// Zeroed pages that cost nothing until they are touched. Null if there is no address space.
+inline void* MapSparse(size_t size) {
+  const int64_t address = SystemCall(SYS_mmap, nullptr, size, PROT_READ | PROT_WRITE,
+                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (address < 0) return nullptr;
+  SystemCall(SYS_madvise, address, size, MADV_NOHUGEPAGE);
+  return reinterpret_cast<void*>(address);
 }
 
 // The address of the thread's control block, which is its pthread_t.

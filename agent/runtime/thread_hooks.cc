@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "agent/runtime/forgetting.h"
+#include "agent/runtime/loaded_objects.h"
 #include "agent/runtime/ordering.h"
 #include "agent/runtime/stacks.h"
 #include "agent/runtime/visit.h"
@@ -125,6 +126,12 @@ void __racehive_thread(racehive::abi::ThreadEvent event, const void* object) {
   } else if (event == kCancel) {
     // A wait that is cancelled takes its lock again and runs handlers, all past the hooks.
     runtime::TheProcess().blind.set(true);
+  } else if (event == kLoad) {
+    runtime::TheProcess().loading.fetch_add(1);
+  } else if (event == kLoaded) {
+    if (object != nullptr && runtime::BringsUnseenCaller(object))
+      runtime::TheProcess().blind.set(true);
+    runtime::TheProcess().loading.fetch_sub(1);
   } else if (runtime::Birth* birth = runtime::FindBirth(key)) {
     runtime::Begin(*birth);
   }

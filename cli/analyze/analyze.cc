@@ -159,7 +159,12 @@ absl::StatusOr<analysis::Result> Analyze(const AnalyzeRequest& request) {
     }
   }
 
+  for (const std::string& name : request.called_by_name) program.AddCalledByName(name);
   program.Link();
+  for (const std::string& name : request.called_by_name) {
+    if (!request.quiet && program.Find(Fingerprint(name)) == analysis::kPlainConstant)
+      std::cerr << "racehive analyze: warning: no source defines the symbol " << name << "\n";
+  }
   analysis::Result result = analysis::Analyse(program, options);
   progress.Clear();
   RH_RETURN_IF_ERROR(PrintExplanations(options, result));

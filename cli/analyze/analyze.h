@@ -18,6 +18,7 @@ struct AnalyzeRequest {
   std::vector<std::string> flags;
   // Lines, as FILE:LINE.
   std::vector<std::string> explain;
+  std::vector<std::string> called_by_name;
   std::string models;
   std::string root;
   unsigned jobs = 0;

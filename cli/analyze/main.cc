@@ -79,6 +79,10 @@ Action DeclareAnalyze(CLI::App& app) {
          absl::StrCat("Your own library models (default: ", kModelsFile, ", if it is here)"))
       ->type_name("FILE")
       ->envname("RACEHIVE_MODELS");
+  app.add_option("--called-by-name", request.called_by_name,
+                 "A function that prebuilt code calls by name; may be repeated")
+      ->type_name("SYMBOL")
+      ->allow_extra_args(false);
   app.add_option("--root", request.root, "The folder that reported paths are relative to")
       ->type_name("DIR")
       ->check(CLI::ExistingDirectory.description(""));

@@ -22,6 +22,7 @@ cc_binary(
         "//base:subprocess",
         "//cli:command",
         "//static-analyzer/instrument/wrapper:recording",
+        "//static-analyzer/instrument/wrapper:unseen_callers",
         "@env//:absl",
         "@env//:clang_options",
         "@env//:json",

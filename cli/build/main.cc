@@ -37,16 +37,19 @@ Action DeclareBuild(CLI::App& app) {
   app.add_option("--compile-commands", request->database,
                  "Keep the recorded compilation database, for racehive analyze")
       ->type_name("FILE");
-  app.add_option_function<std::vector<std::string>>(
-         "--models",
-         [request](const std::vector<std::string>& files) {
-           for (const std::string& file : files) {
-             request->analysis_options.push_back("--models=" + file);
-           }
-         },
-         "Your own library models, as for racehive analyze")
+  const auto pass_on = [&](const std::string& option, const std::string& description) {
+    const auto keep = [request, option](const std::vector<std::string>& values) {
+      for (const std::string& value : values)
+        request->analysis_options.push_back(option + "=" + value);
+    };
+    return app.add_option_function<std::vector<std::string>>(option, keep, description);
+  };
+  pass_on("--models", "Your own library models, as for racehive analyze")
       ->type_name("FILE")
       ->check(CLI::ExistingFile);
+  pass_on("--called-by-name", "A function that a prebuilt plugin calls; may be repeated")
+      ->type_name("SYMBOL")
+      ->allow_extra_args(false);
   app.add_flag_callback(
       "--keep-going", [request] { request->analysis_options.emplace_back("--keep-going"); },
       "Treat a source that the analyzer cannot parse as unknown code");

@@ -18,6 +18,7 @@
 #include "cli/build/outdated_products.h"
 #include "nlohmann/json.hpp"
 #include "static-analyzer/instrument/wrapper/recording.h"
+#include "static-analyzer/instrument/wrapper/unseen_callers.h"
 
 namespace racehive {
 namespace {
@@ -29,6 +30,9 @@ constexpr char kNothingCompiled[] =
     "the command compiled nothing through Racehive. If the tree is configured with a compiler's "
     "full path, as CMake and Meson do, configure a new build folder with CC=racehive-cc "
     "CXX=racehive-c++; otherwise clean it. Then give racehive build the command that compiles";
+
+// In the folder of a pass's recording.
+constexpr char kUnseenCallersFile[] = "unseen-callers";
 
 void Announce(std::string_view step) { std::cerr << "racehive: " << step << '\n'; }
 
@@ -70,7 +74,9 @@ absl::StatusOr<Units> RunPass(const std::vector<std::string>& command,
                                    {"DISTCC_HOSTS", "localhost"},
                                    {kCandidatesVariable, candidates},
                                    {kRecordingVariable, recording},
+                                   {kUnseenCallersVariable, recording / kUnseenCallersFile},
                                }};
+  RH_RETURN_IF_ERROR(CreatePrivateFolder(recording));
   const OutdatedProducts outdated(BuildFolders(command));
   RH_ASSIGN_OR_RETURN(const ProcessResult result, RunProcess(command, options));
   if (result.exit_status != 0) {
@@ -139,25 +145,8 @@ absl::Status CheckAllRebuilt(const Units& first, const Units& second) {
       "sh -c 'make clean && make'"));
 }
 
-}  // namespace
-
-absl::Status BuildInstrumented(const BuildRequest& request) {
-  RH_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Create());
-  const fs::path recording = scratch.path() / "first";
-  const fs::path second_recording = scratch.path() / "second";
-  RH_RETURN_IF_ERROR(CreatePrivateFolder(recording));
-  RH_RETURN_IF_ERROR(CreatePrivateFolder(second_recording));
-
-  const bool analyse = request.candidates != kAllCandidates;
-  // Many makefiles name gcc or g++ themselves, and the command may be a compiler too.
-  RH_RETURN_IF_ERROR(PutWrappersOnPath(scratch.path()));
-  RH_ASSIGN_OR_RETURN(
-      const Units units,
-      RunPass(request.command, analyse ? kNoCandidates : kAllCandidates, recording));
-  if (units.empty()) return absl::FailedPreconditionError(kNothingCompiled);
-  if (!request.database.empty()) RH_RETURN_IF_ERROR(WriteDatabase(units, request.database));
-  if (!analyse) return absl::OkStatus();
-
+absl::Status AddProbes(const BuildRequest& request, const Units& units, const fs::path& recording,
+                       const fs::path& new_recording) {
   Announce(absl::StrCat("analysing the ", units.size(), " compilation(s) that the command made"));
   RH_RETURN_IF_ERROR(Analyze(request, units, recording));
 
@@ -168,8 +157,33 @@ absl::Status BuildInstrumented(const BuildRequest& request) {
     if (fs::is_regular_file(fs::symlink_status(unit.output, error))) fs::remove(unit.output, error);
   }
   RH_ASSIGN_OR_RETURN(const Units rebuilt,
-                      RunPass(request.command, fs::absolute(request.candidates), second_recording));
-  RH_RETURN_IF_ERROR(CheckAllRebuilt(units, rebuilt));
+                      RunPass(request.command, fs::absolute(request.candidates), new_recording));
+  return CheckAllRebuilt(units, rebuilt);
+}
+
+}  // namespace
+
+absl::Status BuildInstrumented(BuildRequest request) {
+  RH_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Create());
+  const fs::path recording = scratch.path() / "first";
+  const bool analyse = request.candidates != kAllCandidates;
+  // Many makefiles name gcc or g++ themselves, and the command may be a compiler too.
+  RH_RETURN_IF_ERROR(PutWrappersOnPath(scratch.path()));
+  RH_ASSIGN_OR_RETURN(
+      const Units units,
+      RunPass(request.command, analyse ? kNoCandidates : kAllCandidates, recording));
+  if (units.empty()) return absl::FailedPreconditionError(kNothingCompiled);
+  if (!request.database.empty()) RH_RETURN_IF_ERROR(WriteDatabase(units, request.database));
+  if (!analyse) return absl::OkStatus();
+
+  RH_RETURN_IF_ERROR(AddProbes(request, units, recording, scratch.path() / "second"));
+  if (const auto options = OptionsForUnseenCallers(scratch.path() / "second" / kUnseenCallersFile);
+      !options.empty()) {
+    Announce(absl::StrCat("prebuilt code calls the program by name; this saves a pass next time: ",
+                          absl::StrJoin(options, " ")));
+    request.analysis_options.insert(request.analysis_options.end(), options.begin(), options.end());
+    RH_RETURN_IF_ERROR(AddProbes(request, units, recording, scratch.path() / "third"));
+  }
   Announce("the build is instrumented; try it with racehive run -- PROGRAM");
   return absl::OkStatus();
 }

@@ -19,6 +19,6 @@ struct BuildRequest {
   std::vector<std::string> analysis_options;
 };
 
-absl::Status BuildInstrumented(const BuildRequest& request);
+absl::Status BuildInstrumented(BuildRequest request);
 
 }  // namespace racehive

@@ -41,6 +41,7 @@ cc_library(
         "//base:candidates_path",
         "//cli:command",
         "//cli/output",
+        "//static-analyzer/instrument/wrapper:unseen_callers",
     ],
 )
 

@@ -14,6 +14,7 @@
 #include "base/subprocess.h"
 #include "cli/local/run_command.h"
 #include "cli/output/output.h"
+#include "static-analyzer/instrument/wrapper/unseen_callers.h"
 
 namespace racehive {
 namespace {
@@ -46,11 +47,29 @@ Words WithLanguages(const Words& sources) {
   return words;
 }
 
-// False if it failed. The tool has then said why.
-absl::StatusOr<bool> Step(const Words& command, const std::string& candidates) {
-  RH_ASSIGN_OR_RETURN(const ProcessResult result,
-                      RunProcess(command, {.environment = {{kCandidatesVariable, candidates}}}));
-  return result.exit_status == 0;
+// False if the analysis failed. It has then said why.
+absl::StatusOr<bool> Build(const CheckRequest& request, const Words& analysis_options,
+                           const std::string& program, const std::string& unseen_callers) {
+  const std::string& candidates = request.run.candidates;
+  const ProcessOptions options = {
+      .environment = {{kCandidatesVariable, candidates}, {kUnseenCallersVariable, unseen_callers}}};
+  const Words flags = Concatenate({{"-pthread"}, request.flags});
+  if (candidates != kAllCandidates) {
+    const Words analyze = {layout::Executable("racehive-analyze"), "analyze", "--quiet"};
+    RH_ASSIGN_OR_RETURN(
+        const ProcessResult analysed,
+        RunProcess(Concatenate({analyze, analysis_options, request.sources, {"--"}, flags}),
+                   options));
+    if (analysed.exit_status != 0) return false;
+  }
+  const std::string compiler =
+      layout::Executable(absl::c_all_of(request.sources, IsC) ? "racehive-cc" : "racehive-c++");
+  RH_ASSIGN_OR_RETURN(
+      const ProcessResult built,
+      RunProcess(Concatenate({{compiler}, WithLanguages(request.sources), flags, {"-o", program}}),
+                 options));
+  if (built.exit_status != 0) return absl::InvalidArgumentError("the program does not build");
+  return true;
 }
 
 absl::StatusOr<int> Check(CheckRequest request) {
@@ -67,23 +86,14 @@ absl::StatusOr<int> Check(CheckRequest request) {
   request.run.output.replay =
       absl::StrCat("racehive check --replay {id} ",
                    QuoteCommand(Concatenate({options, request.sources, {"--"}, request.flags})));
-  const Words flags = Concatenate({{"-pthread"}, request.flags});
 
-  if (candidates != kAllCandidates) {
-    const Words analyze = {layout::Executable("racehive-analyze"), "analyze", "--quiet", "-o",
-                           candidates};
-    RH_ASSIGN_OR_RETURN(const bool analysed,
-                        Step(Concatenate({analyze, request.sources, {"--"}, flags}), candidates));
-    if (!analysed) return kExitCannotRun;
-  }
   const std::string program = folder.path() / std::filesystem::path(request.sources[0]).stem();
-  const std::string compiler =
-      layout::Executable(absl::c_all_of(request.sources, IsC) ? "racehive-cc" : "racehive-c++");
-  RH_ASSIGN_OR_RETURN(
-      const bool built,
-      Step(Concatenate({{compiler}, WithLanguages(request.sources), flags, {"-o", program}}),
-           candidates));
-  if (!built) return absl::InvalidArgumentError("the program does not build");
+  const std::string unseen_callers = program + ".callers";
+  RH_ASSIGN_OR_RETURN(bool built, Build(request, {}, program, unseen_callers));
+  if (const Words learnt = OptionsForUnseenCallers(unseen_callers); !learnt.empty()) {
+    RH_ASSIGN_OR_RETURN(built, Build(request, learnt, program, unseen_callers));
+  }
+  if (!built) return kExitCannotRun;
   request.run.run.command = Concatenate({{program}, request.program_arguments});
   return RunAndReport(request.run);
 }

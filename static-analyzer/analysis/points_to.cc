@@ -87,11 +87,13 @@ class Solver {
 
   // Code outside the analysis can call what the program exports. With a `main`, that is assumed
   // only of functions that the program does not call itself, and only if there is code that could.
+  // The link checks the rest.
   void AddCallsByName() {
     const bool is_library = program_.main() == kPlainConstant || !program_.failed_units().empty();
     const auto expose = [&](SymbolId id) {
       if (id != program_.main()) Escape(memory_.ObjectOfSymbol(id));
     };
+    for (const uint64_t function : program_.called_by_name()) expose(program_.Find(function));
     for (const Program::Unit& unit : program_.units()) {
       const auto is_reached = [&](SymbolId id) { return bool{result_.reachable[id]}; };
       if (absl::c_none_of(unit.exported_functions, is_reached)) {
@@ -99,9 +101,10 @@ class Solver {
       }
     }
     Propagate();
-    result_.has_foreign_code = absl::c_any_of(unknown_functions_, [&](SymbolId id) {
-      return !program_.symbols()[id].facts.in_system_library();
-    });
+    result_.has_foreign_code =
+        !program_.called_by_name().empty() || absl::c_any_of(unknown_functions_, [&](SymbolId id) {
+          return !program_.symbols()[id].facts.in_system_library();
+        });
     for (SymbolId id = 0; id < program_.symbols().size(); ++id) {
       const summary::Symbol& symbol = program_.symbols()[id].facts;
       const bool only_others_use =

@@ -7,6 +7,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "base/fingerprint.h"
 #include "google/protobuf/arena.h"
 #include "proto/summary.pb.h"
 
@@ -87,6 +88,8 @@ class Program {
   void Add(summary::Unit unit);
   // Its code counts as unknown, and may use whatever the other units export.
   void AddFailedUnit(std::string file) { failed_units_.push_back(std::move(file)); }
+  // Unknown code may call this function, if it is one of the program's.
+  void AddCalledByName(std::string_view name) { called_by_name_.push_back(Fingerprint(name)); }
   void Link();
 
   // Follows aliases. A symbol that no unit knows is `kPlainConstant`.
@@ -95,6 +98,7 @@ class Program {
   const std::vector<Body>& bodies() const { return bodies_; }
   const std::vector<Unit>& units() const { return units_; }
   const std::vector<std::string>& failed_units() const { return failed_units_; }
+  const std::vector<uint64_t>& called_by_name() const { return called_by_name_; }
   Node node_count() const { return node_count_; }
 
   // `kPlainConstant` if there is no `main`.
@@ -117,6 +121,7 @@ class Program {
   std::vector<Body> bodies_;
   std::vector<Unit> units_;
   std::vector<std::string> failed_units_;
+  std::vector<uint64_t> called_by_name_;
   std::vector<uint64_t> constructors_;
   std::vector<uint64_t> destructors_;
   absl::flat_hash_map<uint64_t, Version> versions_;

@@ -43,6 +43,7 @@ staged_tree(
         "//cli/sim:racehive-sim",
         "//agent/sim:racehive_sim.so",
         "//cli/symbols:racehive-symbols",
+        "//static-analyzer/instrument/wrapper:racehive-callers",
         "//deploy/cmake:RacehiveConfig.cmake",
         "//deploy/include:racehive/annotations.h",
         "//static-analyzer/instrument/plugin:racehive_plugin.so",

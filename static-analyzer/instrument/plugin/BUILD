@@ -15,6 +15,7 @@ cc_binary(
     ],
     deps = [
         "//agent/runtime:abi",
+        "//base:fingerprint",
         "//static-analyzer:library_model",
         "//static-analyzer:operations",
         "//static-analyzer:probe_table",

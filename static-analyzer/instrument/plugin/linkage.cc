@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/runtime/abi.h"
+#include "base/fingerprint.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -63,6 +64,20 @@ void AddOncePerModule(llvm::Module& module, llvm::StringRef section, llvm::Const
   variable->setComdat(module.getOrInsertComdat(name));
 }
 
+void ListTrustingFunctions(llvm::Module& module) {
+  llvm::SmallVector<uint64_t> names;
+  for (const GlobalValue& symbol : module.global_values()) {
+    const auto* function = llvm::dyn_cast_or_null<llvm::Function>(symbol.getAliaseeObject());
+    if (function != nullptr && !function->isDeclaration() && HasNoUnknownCaller(*function) &&
+        !HasOnlyHookedUsers(symbol) && symbol.getName() != "main") {
+      names.push_back(Fingerprint(GlobalValue::dropLLVMManglingEscape(symbol.getName())));
+    }
+  }
+  if (names.empty()) return;
+  AddToSection(module, abi::kTrustingSection,
+               llvm::ConstantDataArray::get(module.getContext(), names), "racehive.trusting");
+}
+
 // Hooks are still markers here, and so count as calls.
 bool MaySynchronise(const llvm::Instruction& instruction) {
   const std::optional<Marker> marker = MarkerOf(instruction);
@@ -82,6 +97,7 @@ void LinkUnits(llvm::Module& module, const Knowledge& knowledge) {
   }
   if (!knowledge.analysed()) return;
 
+  ListTrustingFunctions(module);
   DefineUnitSymbol(module, UnitSymbol(knowledge.unit(), knowledge));
   std::set<uint64_t> units;
   if (const llvm::Function* main = module.getFunction("main"); main && !main->isDeclaration()) {
@@ -158,7 +174,7 @@ bool IsBoundToThisUnit(const llvm::Function& function) {
   return !function.isDeclarationForLinker() && !function.isInterposable();
 }
 
-bool HasOnlyHookedUsers(const llvm::Function& function) {
+bool HasOnlyHookedUsers(const GlobalValue& function) {
   return function.hasLocalLinkage() || function.hasAvailableExternallyLinkage() ||
          function.getName().ends_with(kSeparateSuffix);
 }

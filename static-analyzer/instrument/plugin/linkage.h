@@ -7,8 +7,8 @@
 
 namespace racehive::plugin {
 
-// Emits the build id, the symbol that says that this unit has hooks, and a weak reference to that
-// of each analysed unit whose functions it uses.
+// Emits the build id, the symbol that says that this unit has hooks, a weak reference to that of
+// each analysed unit whose functions it uses, and the names of those that trust their callers.
 void LinkUnits(llvm::Module& module, const Knowledge& knowledge);
 
 // Tells the runtime that some synchronisation may go unreported.
@@ -26,6 +26,6 @@ void SignInlineFunctions(llvm::Module& module);
 bool IsBoundToThisUnit(const llvm::Function& function);
 
 // Whether only code with hooks can name the function.
-bool HasOnlyHookedUsers(const llvm::Function& function);
+bool HasOnlyHookedUsers(const llvm::GlobalValue& function);
 
 }  // namespace racehive::plugin

@@ -225,6 +225,17 @@ void HookModelledCall(llvm::CallBase& call, const FunctionModel& model) {
   }
 }
 
+void HookLibraryLoad(llvm::CallBase& call) {
+  if (call.getCalledOperand()->getName() != "dlopen" || !call.getType()->isPointerTy() ||
+      !CanInsertAfter(call)) {
+    return;
+  }
+  llvm::IRBuilder<> builder(&call);
+  ReportThread(builder, abi::ThreadEvent::kLoad, nullptr);
+  InsertAfter(builder, call);
+  ReportThread(builder, abi::ThreadEvent::kLoaded, &call);
+}
+
 void HookThreadEntry(llvm::Function& function, const FunctionModel& model) {
   for (const SyncEffect& effect : model.sync) {
     if (effect.role != SyncRole::kThreadEntry || effect.object.index < 0 ||

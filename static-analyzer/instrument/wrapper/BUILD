@@ -14,12 +14,42 @@ cc_library(
     ],
 )
 
+cc_library(
+    name = "unseen_callers",
+    srcs = ["unseen_callers.cc"],
+    hdrs = ["unseen_callers.h"],
+    visibility = [
+        "//cli/build:__pkg__",
+        "//cli/local:__pkg__",
+    ],
+    deps = [
+        "//agent/runtime:abi",
+        "//base:files",
+        "//base:layout",
+        "//base:status_macros",
+        "//base:subprocess",
+        "@env//:absl",
+    ],
+)
+
+cc_binary(
+    name = "racehive-callers",
+    srcs = ["callers_main.cc"],
+    visibility = ["//tools/stage:__pkg__"],
+    deps = [
+        "//agent/runtime:abi",
+        "//base:fingerprint",
+        "@env//:llvm",
+    ],
+)
+
 cc_binary(
     name = "racehive-cc",
     srcs = ["main.cc"],
     visibility = ["//tools/stage:__pkg__"],
     deps = [
         ":recording",
+        ":unseen_callers",
         "//base:candidates_path",
         "//base:layout",
         "//base:status_macros",

@@ -16,6 +16,7 @@
 #include "base/subprocess.h"
 #include "static-analyzer/compile_command/compile_command.h"
 #include "static-analyzer/instrument/wrapper/recording.h"
+#include "static-analyzer/instrument/wrapper/unseen_callers.h"
 
 namespace racehive {
 namespace {
@@ -72,12 +73,9 @@ void AddLinkFlags(const CompileCommand& command, Words& clang) {
   }
 }
 
-absl::StatusOr<int> RunAndRecord(Words clang, const CompileCommand& command, const fs::path& folder,
-                                 const Recording& recording) {
-  const Words flags = recording.CompilerFlags();
-  clang.insert(clang.end(), flags.begin(), flags.end());
+absl::StatusOr<int> RunClang(const Words& clang, const CompileCommand& command, bool checks_link) {
+  if (checks_link) return LinkAndCheckCallers(clang, command.outputs.front());
   RH_ASSIGN_OR_RETURN(const ProcessResult result, RunProcess(clang));
-  if (result.exit_status == 0) RH_RETURN_IF_ERROR(recording.Add(command, folder));
   return result.exit_status;
 }
 
@@ -116,6 +114,7 @@ absl::StatusOr<int> Compile(Words words) {
 
   Words clang = command.arguments;
   clang.insert(clang.begin(), layout::Clang());
+  bool checks_link = false;
   if (makes_product) {
     RH_ASSIGN_OR_RETURN(const std::string candidates, FindCandidates(folder));
     if (candidates.empty() && command.mode == Mode::kLink) {
@@ -130,14 +129,23 @@ absl::StatusOr<int> Compile(Words words) {
       if (!command.debug_info) clang.emplace_back("-gline-tables-only");
     }
     if (command.mode == Mode::kLink) AddLinkFlags(command, clang);
+    // Without an analysis, no function trusts its callers.
+    checks_link = command.mode == Mode::kLink && fs::path(candidates).is_absolute();
   }
   if (command.mode == Mode::kLink && std::ranges::count(clang, "-fopenmp") > 0) {
     // Clang needs LLVM's OpenMP library, and the system has GCC's.
     const std::string openmp = layout::Executable("openmp");
     clang.insert(clang.end(), {"-L", openmp, "-Xlinker", "-rpath", "-Xlinker", openmp});
   }
-  if (recording.empty() || command.sources.empty()) return ReplaceProcess(clang);
-  return RunAndRecord(std::move(clang), command, folder, Recording(recording));
+  if (recording.empty() || command.sources.empty()) {
+    return checks_link ? RunClang(clang, command, checks_link) : ReplaceProcess(clang);
+  }
+  const Recording record(recording);
+  const Words flags = record.CompilerFlags();
+  clang.insert(clang.end(), flags.begin(), flags.end());
+  RH_ASSIGN_OR_RETURN(const int status, RunClang(clang, command, checks_link));
+  if (status == 0) RH_RETURN_IF_ERROR(record.Add(command, folder));
+  return status;
 }
 
 }  // namespace
