@@ -56,6 +56,7 @@ cc_library(
     srcs = ["private_postgres.cc"],
     hdrs = ["private_postgres.h"],
     deps = [
+        "//base:word_pointers",
         "//base:descriptor",
         "//base:files",
         "//base:status_macros",

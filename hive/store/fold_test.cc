@@ -115,7 +115,7 @@ class FoldTest : public testing::Test {
 
   std::string Verdicts(int64_t build) {
     return Ask(
-        "SELECT string_agg(verdict || harm, ' ' ORDER BY id) FROM candidates WHERE build = " +
+        "SELECT string_agg(verdict, ' ' ORDER BY id) FROM candidates WHERE build = " +
         std::to_string(build));
   }
 
@@ -226,10 +226,10 @@ TEST_F(FoldTest, WithdrawingTheOnlyProofUndoesTheVerdict) {
   Tell(1, 7, 1, Finding::kRace);
   ASSERT_EQ(RevokeTester(*database_, who_.project, 7, false), absl::OkStatus());
   Fold(build);
-  EXPECT_EQ(Verdicts(build), "TRUE_RACENO_HARM");
+  EXPECT_EQ(Verdicts(build), "TRUE_RACE");
   ASSERT_EQ(RevokeToken(*database_, who_.project, who_.token.id(), true), absl::OkStatus());
   Fold(build);
-  EXPECT_EQ(Verdicts(build), "UNTESTEDNO_HARM");
+  EXPECT_EQ(Verdicts(build), "UNTESTED");
 }
 
 TEST_F(FoldTest, AbsurdCountsDoNotStopTheFolds) {

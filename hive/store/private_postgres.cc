@@ -22,6 +22,7 @@
 #include "absl/time/clock.h"
 #include "base/files.h"
 #include "base/status_macros.h"
+#include "base/word_pointers.h"
 
 namespace racehive {
 namespace {
@@ -46,13 +47,10 @@ bool HideRoot() {
 
 // Starts one of PostgreSQL's programs, which is told to stop when the calling thread ends. It and
 // its children keep `inherited` open.
-absl::StatusOr<pid_t> Spawn(std::vector<std::string> command, const fs::path& log, int inherited) {
+absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& command, const fs::path& log, int inherited) {
   RH_ASSIGN_OR_RETURN(const Descriptor output,
                       Descriptor::Open(log, O_WRONLY | O_CREAT | O_APPEND));
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = Pointers(command);
   const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) return absl::ErrnoToStatus(errno, "cannot start PostgreSQL");

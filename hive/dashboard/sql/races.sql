@@ -7,7 +7,7 @@ WHERE (i.revision, i.modules) IS DISTINCT FROM (b.revision, m.modules)
 ORDER BY b.id DESC;
 
 -- name: proven_candidates
-SELECT id FROM candidates WHERE build = $1 AND standing <= 1;
+SELECT id FROM candidates WHERE build = $1 AND standing = 1;
 
 -- name: claim
 -- Replicas take turns on this row, and one that has fallen behind changes nothing.

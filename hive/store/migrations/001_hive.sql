@@ -1,6 +1,9 @@
 -- Ids that are hashes (build_id, candidate, tester, module) are unsigned in the protocol, and are
 -- stored with the same bits as bigint. Columns named `build` hold builds.id.
 
+CREATE FUNCTION unix_time(at timestamptz) RETURNS bigint STABLE
+RETURN floor(extract(epoch FROM at));
+
 CREATE TABLE projects (
   id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
   name text NOT NULL UNIQUE,
@@ -109,13 +112,11 @@ CREATE TABLE candidates (
   line integer NOT NULL,
   files text NOT NULL,
   search text NOT NULL GENERATED ALWAYS AS (lower(location || E'\n' || file)) STORED,
-  -- Names of the protocol's Verdict and Harm.
+  -- The name of the protocol's Verdict.
   verdict text NOT NULL,
-  harm text NOT NULL DEFAULT 'NO_HARM',
   -- Lists show the lowest first.
   standing smallint NOT NULL GENERATED ALWAYS AS (
-    CASE WHEN harm <> 'NO_HARM' THEN 0
-         WHEN verdict IN ('TRUE_RACE', 'VIOLATED') THEN 1
+    CASE WHEN verdict IN ('TRUE_RACE', 'VIOLATED') THEN 1
          WHEN verdict = 'SUSPECTED' THEN 2
          WHEN verdict = 'SPIN_FLAG' THEN 3
          WHEN verdict = 'TESTING' THEN 4
@@ -123,10 +124,6 @@ CREATE TABLE candidates (
          ELSE 6 END) STORED,
   -- Trials that reached both sides of a pair.
   reached bigint NOT NULL DEFAULT 0,
-  -- The first and the last proof, and how many testers sent one (counted up to 16).
-  first_proven timestamptz,
-  last_proven timestamptz,
-  provers integer NOT NULL DEFAULT 0,
   -- A CandidateTally, and the build's revision when it last changed.
   tally bytea COMPRESSION lz4 NOT NULL DEFAULT '',
   revision bigint NOT NULL DEFAULT 0,
@@ -140,8 +137,7 @@ CREATE INDEX ON candidates (id) WHERE verdict IN ('TRUE_RACE', 'VIOLATED');
 CREATE VIEW race_history AS
 WITH proven AS (
   SELECT r.project, r.program, r.branch, c.id AS candidate,
-         min(r.id) AS first_release, max(r.id) AS last_release,
-         min(c.first_proven) AS first_proven, max(c.last_proven) AS last_proven
+         min(r.id) AS first_release, max(r.id) AS last_release
   FROM candidates c JOIN releases r USING (build)
   WHERE c.verdict IN ('TRUE_RACE', 'VIOLATED')
   GROUP BY r.project, r.program, r.branch, c.id

@@ -3,9 +3,6 @@
 -- An id as users see it.
 CREATE FUNCTION hex_id(id bigint) RETURNS text IMMUTABLE RETURN lpad(to_hex(id), 16, '0');
 
-CREATE FUNCTION unix_time(at timestamptz) RETURNS bigint STABLE
-RETURN floor(extract(epoch FROM at));
-
 -- Whether overhead is mostly the second that each tester's budget starts with. A percentage then
 -- says how short the runs were, and not what a tester pays.
 CREATE FUNCTION is_starting_balance(overhead_micros bigint, cpu_micros bigint, testers bigint)

@@ -28,7 +28,7 @@ SELECT false, id FROM tokens WHERE coalesce(project, $1) = $1 AND withdrawn;
 
 -- name: page
 -- The next batches after $4, up to about 4 MiB.
-SELECT id, floor(extract(epoch FROM received_at))::bigint, body
+SELECT id, unix_time(received_at), body
 FROM (SELECT *, sum(octet_length(body)) OVER (ORDER BY id) - octet_length(body) AS before
       FROM (SELECT * FROM batches
             WHERE (project, build_id) = ($1, $2) AND folded = $3 AND id > $4
@@ -66,13 +66,6 @@ ON CONFLICT (project, id) DO UPDATE SET
   cpu_micros = least(t.cpu_micros + excluded.cpu_micros, 1::bigint << 61),
   overhead_micros = least(t.overhead_micros + excluded.overhead_micros, 1::bigint << 61);
 
--- name: to_judge
--- Those that changed, and the true races, whose harm depends on all the executions.
-SELECT id, tally, harm FROM candidates WHERE build = $1 AND id = ANY ($2::bigint[])
-UNION ALL
-SELECT id, tally, harm FROM candidates
-WHERE build = $1 AND standing <= 1 AND id <> ALL ($2::bigint[]);
-
 -- name: tallied
 SELECT id FROM candidates WHERE build = $1 AND revision > 0;
 
@@ -82,13 +75,8 @@ UPDATE builds SET revision = revision + 1, stale = false, tally = $2, reports = 
 WHERE id = $1 RETURNING revision;
 
 -- name: save_candidates
-UPDATE candidates c SET revision = $2, tally = n.tally, verdict = n.verdict, harm = n.harm,
-  reached = n.reached, provers = n.provers,
-  first_proven = to_timestamp(nullif(n.first_proven, 0)),
-  last_proven = to_timestamp(nullif(n.last_proven, 0))
-FROM unnest($3::bigint[], $4::bytea[], $5::text[], $6::text[], $7::bigint[], $8::integer[],
-            $9::bigint[], $10::bigint[])
-  AS n (id, tally, verdict, harm, reached, provers, first_proven, last_proven)
+UPDATE candidates c SET revision = $2, tally = n.tally, verdict = n.verdict, reached = n.reached
+FROM unnest($3::bigint[], $4::bytea[], $5::text[], $6::bigint[]) AS n (id, tally, verdict, reached)
 WHERE c.build = $1 AND c.id = n.id;
 
 -- name: expired_page

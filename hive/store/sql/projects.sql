@@ -43,12 +43,12 @@ SELECT name, steering_halted,
 FROM projects WHERE id = $1;
 
 -- name: builds
-SELECT build_id, program, branch, commit, version, extract(epoch FROM published_at)::bigint,
+SELECT build_id, program, branch, commit, version, unix_time(published_at),
        candidates, reports
 FROM published_builds WHERE project = $1 ORDER BY release DESC;
 
 -- name: testers
-SELECT t.id, k.name, t.reports, extract(epoch FROM t.last_seen)::bigint,
+SELECT t.id, k.name, t.reports, unix_time(t.last_seen),
        t.revoked_at IS NOT NULL, t.withdrawn
 FROM testers t JOIN tokens k ON k.id = t.token
 WHERE t.project = $1 ORDER BY t.last_seen DESC, t.id LIMIT $2;

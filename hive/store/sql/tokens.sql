@@ -1,6 +1,6 @@
 -- name: find
 -- By hash, by id, or all those of a project.
-SELECT t.id, p.name, t.role, t.name, extract(epoch FROM t.created_at)::bigint,
+SELECT t.id, p.name, t.role, t.name, unix_time(t.created_at),
        t.revoked_at IS NOT NULL, t.withdrawn, coalesce(t.project, 0)
 FROM tokens t LEFT JOIN projects p ON p.id = t.project
 WHERE t.hash = $1 OR t.id = $2 OR t.project = $3 OR ($3 = 0 AND t.project IS NULL)
