@@ -35,6 +35,7 @@ cc_library(
     name = "token_file",
     hdrs = ["token_file.h"],
     deps = [
+        ":byte_order_mark",
         ":files",
         ":status_macros",
     ],
@@ -124,4 +125,15 @@ cc_library(
 cc_library(
     name = "word_pointers",
     hdrs = ["word_pointers.h"],
+)
+
+cc_library(
+    name = "byte_order_mark",
+    hdrs = ["byte_order_mark.h"],
+)
+
+cc_library(
+    name = "percent_encoding",
+    hdrs = ["percent_encoding.h"],
+    deps = ["@env//:absl"],
 )

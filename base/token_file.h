@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/status_macros.h"
 
@@ -17,7 +17,7 @@ namespace racehive {
 // The token in `text`, without what an editor or a shell put around it. Errors name `source`, and
 // never show the text.
 inline absl::StatusOr<std::string> ParseToken(std::string_view text, std::string_view source) {
-  text = absl::StripAsciiWhitespace(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  text = absl::StripAsciiWhitespace(WithoutByteOrderMark(text));
   if (text.empty() || !std::ranges::all_of(text, absl::ascii_isgraph)) {
     return absl::InvalidArgumentError(absl::StrCat(source, " should hold one token and no more"));
   }

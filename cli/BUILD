@@ -26,3 +26,15 @@ cc_library(
         "@env//:cli11",
     ],
 )
+
+cc_library(
+    name = "remote",
+    srcs = ["remote.cc"],
+    hdrs = ["remote.h"],
+    deps = [
+        ":hive_options",
+        "//agent:client",
+        "//base:status_macros",
+        "//hive/core:report",
+    ],
+)

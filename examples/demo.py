@@ -166,8 +166,7 @@ def main() -> int:
     prefix = parser.parse_args().prefix.absolute()
     for ending in signal.SIGTERM, signal.SIGHUP:
         signal.signal(ending, signal.default_int_handler)
-    # In /tmp, since the path of PostgreSQL's socket must be short.
-    with tempfile.TemporaryDirectory(prefix="racehive-demo-", dir="/tmp") as scratch:
+    with tempfile.TemporaryDirectory(prefix="racehive-demo-") as scratch:
         try:
             demonstrate(Shell(prefix, Path(scratch)))
         except DemoError as error:

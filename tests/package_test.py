@@ -12,7 +12,7 @@ from pathlib import Path
 from tests import counter_project, harness
 
 BUILD = """$CC -O2 -g -fPIC -shared counter.c -o libcounter.so &&
-    gcc -O2 -g main.c -L. -lcounter -Wl,-rpath,"$PWD" -o program"""
+    gcc -O2 -g main.c -L. -lcounter -Wl,--no-as-needed,-rpath,"$PWD" -l:libz.so.1 -o program"""
 
 
 class Package(counter_project.CounterProjectTest):
@@ -58,15 +58,21 @@ class Package(counter_project.CounterProjectTest):
         self.start_hive("--tls-cert", certificate, "--tls-key", "hive.key")
         self.environment["RACEHIVE_CA_FILE"] = str(certificate)
         self.execute("racehive", "build", "--", "sh", "-c", BUILD)
-        doctor = ["racehive", "doctor", "--project", "counter", "program"]
-        tester_token = self.create_token("counter", "tester")
-        self.assertIn("not published", self.execute(*doctor, status=harness.CANNOT_RUN).stdout)
-        self.execute("racehive", "publish", "--project", "counter", "program")
-        self.assertIn("published in counter", self.execute(*doctor).stdout)
-
+        doctor = ["racehive", "doctor", "--project", "counter", "--", "program"]
         bundle = ["racehive", "bundle", "program", "-o", self.home / "kit.tar.gz"]
+        tester = {"RACEHIVE_TOKEN": self.create_token("counter", "tester")}
+        for token in [{}, tester]:
+            found = self.execute(*doctor, status=harness.CANNOT_RUN, **token).stdout
+            self.assertIn("not published", found)
+        self.assertIn("not published", self.execute(*bundle, **tester).stderr)
+        self.execute("racehive", "publish", "--project", "counter", "program")
+        for token in [{}, tester]:
+            self.assertIn("published in counter", self.execute(*doctor, **token).stdout)
+
         self.assert_refused("only a tester's token", *bundle)
-        self.execute(*bundle, RACEHIVE_TOKEN=tester_token)
+        packed = self.execute(*bundle, **tester)
+        self.assertIn("Their systems need libz.so.1.", packed.stdout)
+        self.assertNotIn("not published", packed.stderr)
         shutil.rmtree(self.folder)
         (self.folder / "a tester").mkdir(parents=True)
         self.execute("tar", "-xzf", self.home / "kit.tar.gz", folder="a tester")

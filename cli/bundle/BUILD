@@ -22,6 +22,7 @@ cc_library(
         "//base:status_macros",
         "//base:subprocess",
         "//cli:command",
-        "//cli:hive_options",
+        "//cli:remote",
+        "//hive/core:roles",
     ],
 )

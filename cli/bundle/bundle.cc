@@ -5,9 +5,10 @@
 #include <iostream>
 #include <map>
 #include <memory>
+#include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "agent/client.h"
 #include "agent/program_file.h"
 #include "base/files.h"
@@ -16,7 +17,8 @@
 #include "base/status_macros.h"
 #include "base/subprocess.h"
 #include "cli/bundle/launcher.h"
-#include "cli/hive_options.h"
+#include "cli/remote.h"
+#include "hive/core/roles.h"
 
 namespace racehive {
 namespace {
@@ -50,27 +52,46 @@ bool IsSystemLibrary(const fs::path& file) {
 }
 
 // Everyone who gets the archive can read the token in it.
-absl::Status CheckIsTesterToken(const HiveAccess& access) {
-  RH_ASSIGN_OR_RETURN(const TokenInfo token,
-                      HiveClient(access).Call(&Hive::Stub::Identify, Nothing()));
+absl::Status CheckIsTesterToken(HiveClient& client) {
+  RH_ASSIGN_OR_RETURN(const TokenInfo token, client.Call(&Hive::Stub::Identify, Nothing()));
   if (token.role() == TESTER) return absl::OkStatus();
-  return absl::PermissionDeniedError(
-      absl::StrCat("a bundle takes only a tester's token, and this one has the role ",
-                   absl::AsciiStrToLower(Role_Name(token.role())),
-                   "; make one with racehive token create --role tester"));
+  return absl::PermissionDeniedError(absl::StrCat(
+      "a bundle takes only a tester's token, and this one has the role ", FormatRole(token.role()),
+      "; make one with racehive token create --role tester"));
 }
 
-// The files, and the libraries of theirs that a tester's system will not have, by name.
-absl::StatusOr<std::map<fs::path, fs::path>> ProgramFiles(const std::vector<fs::path>& files) {
-  std::vector<fs::path> all = files;
+// Those of glibc and GCC.
+bool IsOnEverySystem(const fs::path& library) {
+  constexpr std::string_view kNames[] = {"libc",       "libdl", "libgcc_s", "libm",
+                                         "libpthread", "librt", "libstdc++"};
+  const std::string name = library.filename();
+  return std::ranges::count(kNames, name.substr(0, name.find('.'))) != 0;
+}
+
+struct Libraries {
+  std::vector<fs::path> packed;
+  // The names of those that testers may have to install.
+  std::set<std::string> left_out;
+};
+
+Libraries LibrariesOf(const std::vector<fs::path>& files) {
+  Libraries libraries;
   for (const fs::path& file : files) {
     if (!IsInstrumented(file)) continue;
-    std::ranges::copy_if(LinkedLibraries(file), std::back_inserter(all), [](const fs::path& found) {
-      return IsInstrumented(found) || !IsSystemLibrary(found);
-    });
+    for (const fs::path& library : LinkedLibraries(file)) {
+      if (IsInstrumented(library) || !IsSystemLibrary(library)) {
+        libraries.packed.push_back(library);
+      } else if (!IsOnEverySystem(library)) {
+        libraries.left_out.insert(library.filename());
+      }
+    }
   }
+  return libraries;
+}
+
+absl::StatusOr<std::map<fs::path, fs::path>> ByName(const std::vector<fs::path>& files) {
   std::map<fs::path, fs::path> by_name;
-  for (const fs::path& file : all) {
+  for (const fs::path& file : files) {
     const fs::path name = (fs::absolute(file) / "").lexically_normal().parent_path().filename();
     const auto [known, added] = by_name.try_emplace(name, file);
     if (std::error_code error; !added && !fs::equivalent(known->second, file, error)) {
@@ -82,7 +103,7 @@ absl::StatusOr<std::map<fs::path, fs::path>> ProgramFiles(const std::vector<fs::
 }
 
 absl::Status AddProgram(const std::vector<fs::path>& files, const fs::path& folder) {
-  RH_ASSIGN_OR_RETURN(const auto by_name, ProgramFiles(files));
+  RH_ASSIGN_OR_RETURN(const auto by_name, ByName(files));
   for (const auto& [name, file] : by_name) RH_RETURN_IF_ERROR(Copy(file, folder / name));
   for (const fs::path& copy : fs::recursive_directory_iterator(folder)) {
     if (!IsInstrumented(copy)) continue;
@@ -131,8 +152,9 @@ absl::Status Pack(const fs::path& folder, const fs::path& output) {
 }
 
 absl::StatusOr<int> Bundle(BundleOptions options) {
+  if (options.files.empty()) return absl::InvalidArgumentError("name the program to pack");
   const fs::path& program = options.files.front();
-  RH_RETURN_IF_ERROR(ReadBuildId(program).status());
+  RH_ASSIGN_OR_RETURN(const uint64_t build, ReadBuildId(program));
   const std::string name = program.filename().native() + "-testers";
   if (options.output.empty()) options.output = name + ".tar.gz";
   for (const fs::path& file : options.files) {
@@ -144,11 +166,18 @@ absl::StatusOr<int> Bundle(BundleOptions options) {
     return absl::InvalidArgumentError(options.hive.ca_file +
                                       " holds a private key; give the certificate alone");
   }
-  RH_RETURN_IF_ERROR(CheckIsTesterToken(access));
+  HiveClient client(access);
+  RH_RETURN_IF_ERROR(CheckIsTesterToken(client));
+  RH_ASSIGN_OR_RETURN(const bool published, HasTasksFor(client, build));
 
   RH_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Create());
   const fs::path folder = scratch.path() / name;
-  RH_RETURN_IF_ERROR(AddProgram(options.files, folder / "program"));
+  Libraries libraries = LibrariesOf(options.files);
+  // A library that the user names is packed, wherever it is.
+  for (const fs::path& file : options.files) libraries.left_out.erase(file.filename());
+  std::vector<fs::path> files = options.files;
+  files.insert(files.end(), libraries.packed.begin(), libraries.packed.end());
+  RH_RETURN_IF_ERROR(AddProgram(files, folder / "program"));
   RH_RETURN_IF_ERROR(AddAgent(folder / "racehive"));
   RH_RETURN_IF_ERROR(AddSettings(options, access, folder / "racehive"));
   RH_RETURN_IF_ERROR(WriteFile(folder / "run", kLauncher, 0777));
@@ -156,6 +185,14 @@ absl::StatusOr<int> Bundle(BundleOptions options) {
 
   std::cout << "Wrote " << options.output.native() << ". Testers unpack it and start " << name
             << "/run.\n";
+  if (!libraries.left_out.empty()) {
+    std::cout << "Their systems need " << absl::StrJoin(libraries.left_out, ", ")
+              << ". To pack one, give its path after the program.\n";
+  }
+  if (!published) {
+    std::cerr << "racehive: warning: this build is not published, so testers get no tasks until "
+                 "you run `racehive publish`\n";
+  }
   if (access.address.IsLoopback()) {
     std::cerr << "racehive: warning: only this machine can reach " << access.address.ToString()
               << "; give --hive the address that testers will use\n";
@@ -171,12 +208,14 @@ Action DeclareBundle(CLI::App& app) {
       "Pack a program for testers: stripped, with its own libraries, the agent, the hive's address "
       "and certificates, and a token, which must be a tester's.");
   app.add_option("FILES", options->files, "The program, then any files or folders to put beside it")
-      ->type_name("")
-      ->required();
+      ->type_name("");
   app.add_option("-o,--output", options->output, "The archive [PROGRAM-testers.tar.gz]")
       ->type_name("FILE");
   DeclareHiveOptions(app, options->hive);
-  return [options](const std::vector<std::string>&) { return Bundle(*options); };
+  return [options](const std::vector<std::string>& more_files) {
+    options->files.insert(options->files.end(), more_files.begin(), more_files.end());
+    return Bundle(*options);
+  };
 }
 
 }  // namespace racehive

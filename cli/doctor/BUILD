@@ -14,7 +14,8 @@ cc_library(
         "//base:status_macros",
         "//base:subprocess",
         "//cli:command",
-        "//cli/hive:remote",
+        "//cli:remote",
         "//hive/core:report",
+        "//hive/core:roles",
     ],
 )

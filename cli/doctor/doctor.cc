@@ -5,7 +5,6 @@
 #include <memory>
 #include <optional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
@@ -16,8 +15,9 @@
 #include "base/layout.h"
 #include "base/status_macros.h"
 #include "base/subprocess.h"
-#include "cli/hive/remote.h"
+#include "cli/remote.h"
 #include "hive/core/report_ids.h"
+#include "hive/core/roles.h"
 
 namespace racehive {
 namespace {
@@ -111,19 +111,24 @@ Finding Connect(const HiveOptions& options, std::optional<Connection>& connectio
   RH_ASSIGN_OR_RETURN(const TokenInfo token, client->Call(&Hive::Stub::Identify, Nothing()));
   connection = {std::move(client), token};
   return absl::StrCat(access.address.ToString(), access.tls ? " answers over TLS" : " answers",
-                      ", and the token has the role ",
-                      absl::AsciiStrToLower(Role_Name(token.role())), " in ",
+                      ", and the token has the role ", FormatRole(token.role()), " in ",
                       token.project().empty() ? "every project" : token.project());
 }
 
-Finding FindPublication(HiveClient& client, const std::string& project, uint64_t build) {
-  ProjectRequest request;
-  request.set_project(project);
-  RH_ASSIGN_OR_RETURN(const ProjectInfo info, client.Call(&Hive::Stub::GetProject, request));
-  const auto found = std::ranges::find(info.builds(), build, &BuildInfo::build_id);
-  if (found == info.builds().end()) {
-    return absl::NotFoundError("not published in " + info.name() + ": run `racehive publish`");
+absl::Status NotPublishedIn(const std::string& project) {
+  return absl::NotFoundError("not published in " + project + ": run `racehive publish`");
+}
+
+Finding FindPublication(const Connection& hive, const std::string& project, uint64_t build) {
+  if (hive.token.role() == TESTER) {
+    RH_ASSIGN_OR_RETURN(const bool published, HasTasksFor(*hive.client, build));
+    if (!published) return NotPublishedIn(hive.token.project());
+    return "published in " + hive.token.project();
   }
+  RH_ASSIGN_OR_RETURN(const ProjectInfo info,
+                      hive.client->Call(&Hive::Stub::GetProject, About(project)));
+  const auto found = std::ranges::find(info.builds(), build, &BuildInfo::build_id);
+  if (found == info.builds().end()) return NotPublishedIn(info.name());
   return absl::StrCat("published in ", info.name(), ", with ", found->reports(), " report(s)");
 }
 
@@ -133,11 +138,10 @@ void CheckProgram(const std::string& file, const std::string& project,
   if (!build.ok()) return checklist.Add(file, build.status());
   checklist.Add(file, "instrumented, as build " + FormatId(*build));
   if (!hive) return Checklist::Skip(file, "only a hive can say whether it is published");
-  if (hive->token.role() == TESTER) return Checklist::Skip(file, "a tester cannot list builds");
   if (project.empty() && hive->token.project().empty()) {
     return Checklist::Skip(file, "give --project to see whether it is published");
   }
-  checklist.Add(file, FindPublication(*hive->client, project, *build));
+  checklist.Add(file, FindPublication(*hive, project, *build));
 }
 
 absl::StatusOr<int> Diagnose(const ProjectOptions& target, const std::vector<std::string>& files) {
@@ -162,7 +166,10 @@ Action DeclareDoctor(CLI::App& app) {
   app.description("Check the compiler, the system's headers, the hive and the token.");
   app.add_option("FILES", *files, "Programs that should be instrumented and published");
   DeclareProjectOptions(app, *target);
-  return [=](const std::vector<std::string>&) { return Diagnose(*target, *files); };
+  return [=](const std::vector<std::string>& more_files) {
+    files->insert(files->end(), more_files.begin(), more_files.end());
+    return Diagnose(*target, *files);
+  };
 }
 
 }  // namespace racehive

@@ -16,19 +16,6 @@ cc_library(
     ],
 )
 
-cc_library(
-    name = "remote",
-    srcs = ["remote.cc"],
-    hdrs = ["remote.h"],
-    visibility = ["//cli/doctor:__pkg__"],
-    deps = [
-        "//agent:client",
-        "//cli:command",
-        "//cli:hive_options",
-        "//hive/core:report",
-    ],
-)
-
 cc_binary(
     name = "racehive-hive",
     srcs = [
@@ -40,20 +27,25 @@ cc_binary(
         "serve.cc",
         "storage.cc",
         "storage.h",
+        "subcommands.cc",
+        "subcommands.h",
+        "table.cc",
+        "table.h",
         "token.cc",
     ],
     visibility = ["//tools/stage:__pkg__"],
     deps = [
         ":publication",
-        ":remote",
         "//agent:client",
         "//base:candidates_path",
         "//base:layout",
         "//cli:command",
         "//cli:hive_options",
+        "//cli:remote",
         "//cli/bundle",
         "//cli/doctor",
         "//cli/output",
+        "//hive/core:roles",
         "//hive/server",
         "//hive/server:json_log",
         "//hive/store:backup",

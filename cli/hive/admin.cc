@@ -6,19 +6,15 @@
 #include "base/descriptor.h"
 #include "base/layout.h"
 #include "cli/hive/commands.h"
-#include "cli/hive/remote.h"
 #include "cli/hive/storage.h"
+#include "cli/hive/subcommands.h"
+#include "cli/hive/table.h"
+#include "cli/remote.h"
 #include "hive/core/report_ids.h"
 #include "hive/store/backup.h"
 
 namespace racehive {
 namespace {
-
-ProjectRequest About(const std::string& project) {
-  ProjectRequest request;
-  request.set_project(project);
-  return request;
-}
 
 absl::Status ListBuilds(HiveClient& client, const std::string& project) {
   RH_ASSIGN_OR_RETURN(const ProjectInfo info, client.Call(&Hive::Stub::GetProject, About(project)));

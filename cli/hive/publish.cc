@@ -5,7 +5,7 @@
 #include "base/candidates_path.h"
 #include "cli/hive/commands.h"
 #include "cli/hive/publication.h"
-#include "cli/hive/remote.h"
+#include "cli/remote.h"
 #include "hive/core/report_ids.h"
 
 namespace racehive {

@@ -1,8 +1,8 @@
 #include <memory>
 
 #include "cli/hive/commands.h"
-#include "cli/hive/remote.h"
 #include "cli/output/output.h"
+#include "cli/remote.h"
 
 namespace racehive {
 namespace {

@@ -1,10 +1,12 @@
 #include <iostream>
 #include <memory>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "cli/hive/commands.h"
-#include "cli/hive/remote.h"
+#include "cli/hive/subcommands.h"
+#include "cli/hive/table.h"
+#include "cli/remote.h"
+#include "hive/core/roles.h"
 
 namespace racehive {
 namespace {
@@ -18,9 +20,7 @@ void DeclareCreate(Subcommands& commands) {
         CreateTokenRequest request;
         request.set_project(project);
         request.set_name(*name);
-        if (Role parsed = NO_ROLE; Role_Parse(absl::AsciiStrToUpper(*role), &parsed)) {
-          request.set_role(parsed);
-        }
+        request.set_role(ParseRole(*role));
         RH_ASSIGN_OR_RETURN(const auto created, client.Call(&Hive::Stub::CreateToken, request));
         std::cout << created.token() << '\n';
         return absl::OkStatus();
@@ -32,13 +32,11 @@ void DeclareCreate(Subcommands& commands) {
 }
 
 absl::Status List(HiveClient& client, const std::string& project) {
-  ProjectRequest request;
-  request.set_project(project);
-  RH_ASSIGN_OR_RETURN(const TokenList list, client.Call(&Hive::Stub::ListTokens, request));
+  RH_ASSIGN_OR_RETURN(const TokenList list, client.Call(&Hive::Stub::ListTokens, About(project)));
   std::vector<TableRow> rows = {{"ID", "ROLE", "NAME", "CREATED", "STATE"}};
   for (const TokenInfo& token : list.tokens()) {
-    rows.push_back({absl::StrCat(token.id()), absl::AsciiStrToLower(Role_Name(token.role())),
-                    token.name(), FormatMoment(token.created()),
+    rows.push_back({absl::StrCat(token.id()), FormatRole(token.role()), token.name(),
+                    FormatMoment(token.created()),
                     FormatStanding(token.revoked(), token.withdrawn())});
   }
   PrintTable(rows);

@@ -16,7 +16,11 @@ cc_library(
         "suppressions.h",
         "text_file.h",
     ],
-    deps = ["//hive/core:report"],
+    deps = [
+        "//base:byte_order_mark",
+        "//hive/core:annotations",
+        "//hive/core:report",
+    ],
 )
 
 cc_library(
@@ -35,7 +39,9 @@ cc_library(
     ],
     deps = [
         ":findings",
+        "//base:byte_order_mark",
         "//base:files",
+        "//base:percent_encoding",
         "//base:status_macros",
         "//base:version",
         "//static-analyzer:candidates_file",

@@ -1,7 +1,8 @@
 #include "cli/output/json.h"
 
+#include "absl/strings/str_cat.h"
+#include "base/byte_order_mark.h"
 #include "base/status_macros.h"
-#include "cli/output/text_file.h"
 #include "google/protobuf/json/json.h"
 
 namespace racehive {

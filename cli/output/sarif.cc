@@ -9,13 +9,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/byte_order_mark.h"
 #include "base/files.h"
+#include "base/percent_encoding.h"
 #include "base/version.h"
 #include "cli/output/findings.h"
-#include "cli/output/text_file.h"
 #include "hive/core/report_words.h"
 #include "nlohmann/json.hpp"
 
@@ -27,18 +27,6 @@ using Json = nlohmann::ordered_json;
 
 // GitHub refuses a run with more.
 constexpr size_t kMaxResults = 25'000;
-
-std::string EncodePath(std::string_view path) {
-  std::string encoded;
-  for (const char c : path) {
-    if (absl::ascii_isalnum(c) || std::string_view("/-_.~").find(c) != std::string_view::npos) {
-      encoded += c;
-    } else {
-      absl::StrAppendFormat(&encoded, "%%%02X", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
-}
 
 // Brackets would be read as a link.
 Json Message(std::string_view text) {
@@ -80,8 +68,8 @@ class Checkout {
     const bool inside = !relative.empty() && *relative.begin() != "..";
     Json& physical = location["physicalLocation"];
     physical["artifactLocation"] =
-        inside ? Json{{"uri", EncodePath(relative.string())}, {"uriBaseId", "%SRCROOT%"}}
-               : Json{{"uri", "file://" + EncodePath(absolute.string())}};
+        inside ? Json{{"uri", PercentEncode(relative.string(), "/")}, {"uriBaseId", "%SRCROOT%"}}
+               : Json{{"uri", "file://" + PercentEncode(absolute.string(), "/")}};
     physical["region"] = Region(LineOf(present_ ? absolute : fs::path(place.file()), place.line()),
                                 place.line(), place.column(), place.text());
     return location;

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "cli/output/text_file.h"
+#include "hive/core/annotations.h"
 #include "hive/core/report_words.h"
 
 namespace racehive {
@@ -41,34 +42,6 @@ bool Matches(const std::string& glob, const std::string& name) {
   return !glob.empty() && !name.empty() && fnmatch(glob.c_str(), name.c_str(), 0) == 0;
 }
 
-constexpr std::string_view kIntendedRace = "RACEHIVE_INTENDED_RACE";
-
-bool IsIntended(const AccessReport& access) {
-  return absl::StrContains(access.text(), absl::StrCat(kIntendedRace, "("));
-}
-
-// ThreadSanitizer would see no write, or for a spin flag, no write or no read.
-bool IsUnsanitized(const CandidateReport& candidate) {
-  const auto all_are = [&](bool writes) {
-    bool any = false;
-    for (const SiteReport& site : candidate.sites()) {
-      if (words::Writes(site.kind()) != writes) continue;
-      if (!site.unsanitized()) return false;
-      any = true;
-    }
-    return any;
-  };
-  return all_are(true) || (candidate.verdict() == SPIN_FLAG && all_are(false));
-}
-
-// Two sites may share a line, and then each of its proofs must have such a side.
-bool IsUnsanitized(const RaceReport& race) {
-  const auto has_side = [](const auto& proof) {
-    return proof.first().unsanitized() || proof.second().unsanitized();
-  };
-  return has_side(race) && std::ranges::all_of(race.other_stacks(), has_side);
-}
-
 }  // namespace
 
 absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
@@ -95,26 +68,17 @@ absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
 }
 
 void Suppressions::Apply(Report& report) const {
-  const Suppression intended = {.text = std::string(kIntendedRace)};
-  const Suppression unsanitized = {.text = R"(no_sanitize("thread"))"};
   const auto mark = [](const Suppression* found, auto& finding) {
-    if (found == nullptr) return;
+    std::string_view cause = SuppressingAnnotation(finding);
+    if (cause.empty() && found != nullptr) cause = found->text;
+    if (cause.empty()) return;
     finding.set_standing(SUPPRESSED);
-    finding.set_suppressed_by(found->text);
+    finding.set_suppressed_by(cause);
   };
   for (CandidateReport& candidate : *report.mutable_candidates()) {
-    if (candidate.has_standing()) {
-      mark(IsUnsanitized(candidate) ? &unsanitized : Find(candidate, report.root()), candidate);
-    }
-    for (RaceReport& violation : *candidate.mutable_violations()) {
-      mark(Find(candidate, violation, report.root()), violation);
-    }
-    for (RaceReport& race : *candidate.mutable_races()) {
-      const bool is_intended = IsIntended(race.first()) || IsIntended(race.second());
-      mark(is_intended           ? &intended
-           : IsUnsanitized(race) ? &unsanitized
-                                 : Find(candidate, race, report.root()),
-           race);
+    if (candidate.has_standing()) mark(Find(candidate, report.root()), candidate);
+    for (auto* proven : {candidate.mutable_races(), candidate.mutable_violations()}) {
+      for (RaceReport& race : *proven) mark(Find(candidate, race, report.root()), race);
     }
   }
 }

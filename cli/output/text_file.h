@@ -10,12 +10,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 
 namespace racehive {
-
-inline std::string_view WithoutByteOrderMark(std::string_view text) {
-  return absl::StripPrefix(text, "\xEF\xBB\xBF");
-}
 
 struct TextLine {
   absl::Status Error(std::string_view cause) const {

@@ -12,23 +12,39 @@ cc_library(
         "report.cc",
         "report_ids.cc",
         "report_stacks.cc",
-        "report_words.cc",
     ],
     hdrs = [
         "report.h",
         "report_ids.h",
         "report_stacks.h",
-        "report_words.h",
     ],
     deps = [
         ":build_index",
+        ":report_words",
         ":verdict",
         "//base:fingerprint",
-        "//base:utf8",
         "//proto:report",
         "//proto:symbols",
         "//proto:tally",
     ],
+)
+
+cc_library(
+    name = "report_words",
+    srcs = ["report_words.cc"],
+    hdrs = ["report_words.h"],
+    deps = [
+        "//base:utf8",
+        "//proto:report",
+        "@env//:absl",
+    ],
+)
+
+cc_library(
+    name = "annotations",
+    srcs = ["annotations.cc"],
+    hdrs = ["annotations.h"],
+    deps = [":report_words"],
 )
 
 cc_library(
@@ -46,6 +62,15 @@ cc_test(
     deps = [
         ":report_fixture",
         "@env//:gtest",
+    ],
+)
+
+cc_library(
+    name = "roles",
+    hdrs = ["roles.h"],
+    deps = [
+        "//proto:project",
+        "@env//:absl",
     ],
 )
 
@@ -77,6 +102,7 @@ cc_library(
     srcs = ["verdict.cc"],
     hdrs = ["verdict.h"],
     deps = [
+        ":report_words",
         ":tally",
         "//proto:report",
     ],

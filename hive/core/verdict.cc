@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <string_view>
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "hive/core/report_words.h"
 #include "hive/core/tally.h"
 
 namespace racehive {
@@ -35,9 +35,7 @@ bool BeyondChance(uint64_t failures, uint64_t trials, uint64_t control_failures,
   return std::exp(-divergence * static_cast<double>(trials)) < 0.01;
 }
 
-std::string Count(uint64_t number, std::string_view noun) {
-  return absl::StrCat(number, " ", noun, number == 1 ? "" : "s");
-}
+using words::Count;
 
 std::string TrialsAndTesters(const Sightings& sightings) {
   return absl::StrCat(Count(sightings.trials(), "trial"), " from ",

@@ -1,4 +1,4 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 load("//tools/bazel:embed.bzl", "cc_embed")
 
 package(default_visibility = ["//visibility:private"])
@@ -38,7 +38,10 @@ cc_library(
     srcs = ["http.cc"],
     hdrs = ["http.h"],
     visibility = ["//hive:__subpackages__"],
-    deps = ["@env//:absl"],
+    deps = [
+        "//base:percent_encoding",
+        "@env//:absl",
+    ],
 )
 
 cc_library(
@@ -49,7 +52,6 @@ cc_library(
             "*.h",
         ],
         exclude = [
-            "*_bench.cc",
             "*_test.cc",
             "dashboard.h",
             "http.*",
@@ -67,7 +69,11 @@ cc_library(
         ":http",
         ":queries",
         ":templates",
+        "//base:byte_order_mark",
+        "//base:percent_encoding",
+        "//hive/core:annotations",
         "//hive/core:report",
+        "//hive/core:roles",
         "//hive/core:tally",
         "//hive/store:builds",
         "//hive/store:candidate_lists",
@@ -85,6 +91,7 @@ cc_library(
     testonly = True,
     srcs = ["test_site.cc"],
     hdrs = ["test_site.h"],
+    visibility = ["//tests/crowd:__pkg__"],
     deps = [
         ":dashboard",
         "//hive/core:report_fixture",
@@ -101,17 +108,5 @@ cc_test(
     deps = [
         ":test_site",
         "@env//:gtest",
-    ],
-)
-
-cc_binary(
-    name = "pages_bench",
-    testonly = True,
-    srcs = ["pages_bench.cc"],
-    local_defines = ["CPPHTTPLIB_OPENSSL_SUPPORT"],
-    deps = [
-        ":test_site",
-        "//hive/server",
-        "@env//:httplib",
     ],
 )

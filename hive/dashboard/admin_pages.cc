@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "base/status_macros.h"
+#include "hive/core/roles.h"
 #include "hive/dashboard/pages.h"
 #include "hive/dashboard/webhook_client.h"
 #include "hive/store/secrets.h"
@@ -41,7 +41,7 @@ absl::StatusOr<View> SettingsPage(const Visit& visit) {
   for (const TokenInfo& token : infos) {
     tokens.push_back({{"id", token.id()},
                       {"name", token.name()},
-                      {"role", absl::AsciiStrToLower(Role_Name(token.role()))},
+                      {"role", FormatRole(token.role())},
                       {"created", token.created()},
                       {"revoked", token.revoked()},
                       {"withdrawn", token.withdrawn()}});
@@ -59,12 +59,7 @@ absl::StatusOr<View> SettingsPage(const Visit& visit) {
 }
 
 absl::StatusOr<View> CreateTokenForm(const Visit& visit) {
-  RH_ASSIGN_OR_RETURN(const std::string role_name,
-                      visit.Choice("role", {"tester", "viewer", "ci", "admin"}));
-  Role role = NO_ROLE;
-  if (!Role_Parse(absl::AsciiStrToUpper(role_name), &role)) {
-    return absl::InvalidArgumentError("a token needs a role");
-  }
+  const Role role = ParseRole(visit.Param("role"));
   RH_ASSIGN_OR_RETURN(const std::string token,
                       CreateToken(visit.database, visit.project_name, role, visit.Param("name")));
   RH_ASSIGN_OR_RETURN(View view, SettingsPage(visit));

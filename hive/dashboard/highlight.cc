@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 
 namespace racehive::dashboard {
 namespace {
@@ -87,7 +88,7 @@ std::vector<SourceLine> Highlight(std::string_view source, uint32_t first, uint3
   std::vector<SourceLine> lines;
   uint32_t number = 1;
   // A comment may have begun anywhere, so reading starts at the top.
-  for (source = absl::StripPrefix(source, "\xEF\xBB\xBF"); !source.empty() && number <= last;) {
+  for (source = WithoutByteOrderMark(source); !source.empty() && number <= last;) {
     const Token token = NextToken(source);
     source.remove_prefix(token.text.size());
     for (std::string_view rest = token.text; !rest.empty() && number <= last;) {

@@ -15,6 +15,7 @@ struct HttpRequest {
   std::string_view Param(std::string_view name) const { return Find(params, name); }
   std::string_view Header(std::string_view name) const { return Find(headers, name); }
 
+  // "GET", which also stands for HEAD, or "POST".
   std::string method = "GET";
   // Decoded, without the query.
   std::string path;
@@ -36,9 +37,6 @@ struct HttpResponse {
   HttpFields headers;
   std::string body;
 };
-
-// Percent-encodes all but the characters that are safe anywhere in a URL.
-std::string UrlEncode(std::string_view text);
 
 // "?a=1&b=2", without the fields that are empty; empty if all are.
 std::string QueryString(const HttpFields& fields);

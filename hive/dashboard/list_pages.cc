@@ -48,6 +48,7 @@ absl::StatusOr<View> ListPage(const Visit& visit) {
   Json races = Json::array();
   int64_t race_count = 0;
   int64_t violations = 0;
+  int64_t suppressed = 0;
   const bool only_proven = verdict == "TRUE_RACE" || verdict == "VIOLATED";
   if (verdict.empty() || only_proven) {
     RH_ASSIGN_OR_RETURN(races, find_races(kPageSize, offset));
@@ -55,6 +56,7 @@ absl::StatusOr<View> ListPage(const Visit& visit) {
     if (!counted.empty()) {
       race_count = counted[0]["total"];
       violations = counted[0]["violations"];
+      suppressed = counted[0]["suppressed"];
     }
   }
   bool more = race_count > offset + kPageSize;
@@ -78,7 +80,8 @@ absl::StatusOr<View> ListPage(const Visit& visit) {
                {"builds", Infos(builds)},
                {"filters", filters},
                {"races", races},
-               {"raceCount", race_count - violations},
+               {"raceCount", race_count - violations - suppressed},
+               {"suppressedCount", suppressed},
                {"violationCount", violations},
                {"candidates", candidates},
                {"pager", visit.Pager(page, more)}}};

@@ -65,8 +65,10 @@ absl::StatusOr<View> OverviewPage(const Visit& visit) {
   verdicts.update(counts[0]["verdicts"]);
   data["unreachedFiles"] = counts[0]["unreachedFiles"];
 
-  RH_ASSIGN_OR_RETURN(data["topRaces"], visit.Query("races", {visit.project, build.key, "", "", "",
-                                                              "", kTopRaces, 0, ""}));
+  // Those that are suppressed come after these.
+  const int top = std::min(kTopRaces, data["races"].get<int>() + data["violations"].get<int>());
+  RH_ASSIGN_OR_RETURN(data["topRaces"],
+                      visit.Query("races", {visit.project, build.key, "", "", "", "", top, 0, ""}));
   RH_ASSIGN_OR_RETURN(data["racesByDay"], visit.Query("races_by_day", {visit.project}));
   RH_ASSIGN_OR_RETURN(data["racesByBuild"], RacesByBuild(visit, builds));
   return View{"overview", std::move(data)};

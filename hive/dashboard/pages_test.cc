@@ -119,6 +119,36 @@ TEST_F(PagesTest, ListsHarmFirstAndFilters) {
   EXPECT_THAT(Html("/races"), HasSubstr("deadly = 1;"));
 }
 
+TEST_F(PagesTest, ARaceThatTheSourceSuppressesIsListedLastAndNotCounted) {
+  Publish(program_, "0.9");
+  StartNextBuild();
+  const Candidate& unsanitized = Add("unsanitized");
+  program_.list.mutable_sites(0)->set_unsanitized(true);
+  program_.MakeCrash(Prove(unsanitized));
+  Prove(Add("RACEHIVE_INTENDED_RACE(hits)"));
+  Prove(Add("plain"));
+  Publish(program_, "1.0");
+
+  EXPECT_THAT(Listed(), ElementsAre("plain", "unsanitized", "RACEHIVE_INTENDED_RACE(hits)"));
+  const Json list = Api("/races");
+  EXPECT_EQ(list["raceCount"], 1);
+  EXPECT_EQ(list["suppressedCount"], 2);
+  const Json overview = Api("");
+  EXPECT_EQ(overview["races"], 1);
+  EXPECT_EQ(overview["harmful"], 0);
+  EXPECT_EQ(overview["topRaces"].size(), 1);
+  EXPECT_EQ(overview["racesByBuild"][0]["races"], 1);
+  // It counts the races that the webhook is told of.
+  EXPECT_EQ(overview["racesByDay"].back()["races"], 1);
+  EXPECT_EQ(Api("/compare")["changes"]["new"]["total"], 1);
+
+  const std::string race = "/races/" + list["races"][1]["summary"]["id"].get<std::string>();
+  for (const std::string& page : {Html("/races"), Html(race)}) {
+    EXPECT_THAT(page, HasSubstr("Suppressed by no_sanitize"));
+  }
+  EXPECT_EQ(Triage(race, "intended"), 303);
+}
+
 TEST_F(PagesTest, PagesShowEverythingOnceAndKeepTheFilters) {
   std::vector<std::string> all;
   for (int i = 0; i < 160; ++i) {

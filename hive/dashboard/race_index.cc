@@ -1,12 +1,15 @@
 #include "hive/dashboard/race_index.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_join.h"
 #include "base/status_macros.h"
+#include "hive/core/annotations.h"
 #include "hive/dashboard/queries.h"
 #include "hive/dashboard/rows.h"
 
@@ -19,6 +22,19 @@ Json SummarizeAccess(const AccessReport& access) {
           {"line", access.line()},
           {"function", access.function()},
           {"text", access.text()}};
+}
+
+// Suppressed races come last, and harmful ones first.
+void MarkAndSort(std::vector<ProvenRace>& races) {
+  for (ProvenRace& race : races) {
+    race.report.set_suppressed_by(SuppressingAnnotation(race.report));
+    if (!race.report.suppressed_by().empty()) race.report.set_standing(SUPPRESSED);
+  }
+  std::ranges::stable_sort(races, {}, [](const ProvenRace& race) {
+    const RaceReport& report = race.report;
+    return std::tuple(report.standing() == SUPPRESSED, report.harm() != CRASH,
+                      report.harm() != HANG);
+  });
 }
 
 Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
@@ -39,6 +55,7 @@ Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
                         {"location", race.location()},
                         {"otherLocations", others},
                         {"harm", Harm_Name(race.harm())},
+                        {"suppressedBy", race.suppressed_by()},
                         {"proof", Proof_Name(race.proof())},
                         {"first", SummarizeAccess(race.first())},
                         {"second", SummarizeAccess(race.second())},
@@ -51,6 +68,7 @@ Json ToRow(const ProvenRace& proven, CandidateReport owner, size_t position) {
           {"candidates", candidates},
           {"verdict", summary["verdict"]},
           {"harm", Harm_Name(race.harm())},
+          {"suppressed", race.standing() == SUPPRESSED},
           {"files", Json::array({race.first().file(), race.second().file()})},
           {"search", absl::StrJoin(search, "\n")},
           {"first_seen", race.first_seen()},
@@ -68,9 +86,11 @@ absl::Status IndexBuild(Database& database, Reporters& reporters, const Json& ou
   for (const Json& row : proven) candidates.push_back(row["id"].get<int64_t>());
   RH_ASSIGN_OR_RETURN(const BuildTally tally, LoadTally(database, build, candidates));
 
+  std::vector<ProvenRace> races = loaded->reporter.Races(tally);
+  MarkAndSort(races);
   Json rows = Json::array();
   CandidateReport owner;
-  for (const ProvenRace& race : loaded->reporter.Races(tally)) {
+  for (const ProvenRace& race : races) {
     if (owner.id() != FormatId(race.owner->id())) {
       owner = loaded->reporter.Describe(*race.owner, tally.candidates().at(race.owner->id()),
                                         kCrowdRules);

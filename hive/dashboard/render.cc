@@ -7,9 +7,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "base/percent_encoding.h"
 #include "hive/core/report_words.h"
 #include "hive/core/tally.h"
-#include "hive/dashboard/http.h"
 #include "hive/dashboard/templates.h"
 #include "inja/inja.hpp"
 
@@ -54,7 +54,7 @@ void AddFunctions(inja::Environment& environment) {
   add("number", [](const Json& number) { return Grouped(number); });
   add("words", [](const Json& name) { return Words(name); });
   add("sentence", [](const Json& text) { return words::Capitalised(text); });
-  add("url", [](const Json& text) { return UrlEncode(text.get<std::string>()); });
+  add("url", [](const Json& text) { return PercentEncode(text.get<std::string>()); });
   add("library", [](const Json& file) { return words::IsLibrary(file.get<std::string>()); });
   add("ago", [](const Json& time) { return Ago(time); });
   add("date", [](const Json& time) {
@@ -101,10 +101,12 @@ Renderer::Renderer() : templates_(std::make_unique<Templates>()) {
   AddFunctions(environment);
   // A part comes after those that it includes.
   const std::pair<const char*, std::string_view> parts[] = {
-      {"source", kSourceHtml}, {"build_options", kBuildOptionsHtml}, {"layout", kLayoutHtml},
-      {"pager", kPagerHtml},   {"race_row", kRaceRowHtml},           {"access", kAccessHtml},
-      {"triage", kTriageHtml}, {"analysis", kAnalysisHtml},          {"proof", kProofHtml},
-      {"revoke", kRevokeHtml}, {"sightings", kSightingsHtml},
+      {"source", kSourceHtml},       {"build_options", kBuildOptionsHtml},
+      {"layout", kLayoutHtml},       {"pager", kPagerHtml},
+      {"race_row", kRaceRowHtml},    {"access", kAccessHtml},
+      {"triage", kTriageHtml},       {"analysis", kAnalysisHtml},
+      {"proof", kProofHtml},         {"revoke", kRevokeHtml},
+      {"sightings", kSightingsHtml}, {"race_heading", kRaceHeadingHtml},
   };
   for (const auto& [name, text] : parts)
     environment.include_template(name, environment.parse(text));

@@ -29,7 +29,7 @@ class Reporters {
   explicit Reporters(BuildCache& builds) : builds_(builds) {}
 
   // Loads the build again if it has gained symbol tables beyond the `modules` that it had.
-  absl::StatusOr<std::shared_ptr<const LoadedBuild>> Get(int64_t build, size_t modules = 0);
+  absl::StatusOr<std::shared_ptr<const LoadedBuild>> Get(int64_t build, size_t modules);
 
  private:
   BuildCache& builds_;

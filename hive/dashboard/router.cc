@@ -167,10 +167,9 @@ absl::StatusOr<HttpResponse> Router::Serve(const HttpRequest& request, const Vis
   Visit visit{.request = request, .options = options_, .database = database_, .who = visitor.who};
   const std::string pattern =
       ParsePath(absl::StripPrefix(request.path, IsApi(request) ? "/api" : ""), visit);
-  const std::string_view method =
-      request.method == "HEAD" ? "GET" : std::string_view(request.method);
-  const Route* const route = std::ranges::find_if(
-      kRoutes, [&](const Route& known) { return known.method == method && known.path == pattern; });
+  const Route* const route = std::ranges::find_if(kRoutes, [&](const Route& known) {
+    return known.method == request.method && known.path == pattern;
+  });
   if (route == std::end(kRoutes)) return absl::NotFoundError("there is no such page");
 
   if (route->page == TriageForm && frame["user"]["mayTriage"] == false) {
@@ -183,6 +182,8 @@ absl::StatusOr<HttpResponse> Router::Serve(const HttpRequest& request, const Vis
     frame["project"] = visit.project_name;
   }
   RH_ASSIGN_OR_RETURN(View view, route->page(visit));
+  LOG_IF(INFO, request.method == "POST")
+      << "POST " << request.path << " by " << Describe(visit.who);
   if (IsApi(request)) return AsJson(view.data);
 
   if (view.page.empty()) {

@@ -127,11 +127,6 @@ cc_library(
     name = "server",
     srcs = ["server.cc"],
     hdrs = ["server.h"],
-    visibility = [
-        "//cli:__subpackages__",
-        "//hive/dashboard:__pkg__",
-        "//tests:__subpackages__",
-    ],
     deps = [
         ":grpc_listener",
         ":http_listener",

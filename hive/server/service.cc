@@ -221,7 +221,7 @@ class Service final : public Hive::Service {
       RH_RETURN_IF_ERROR(work(who));
       gate_.Refresh();
       crowd_.Refresh();
-      LOG(INFO) << method << " by token " << who.token.id() << " (" << who.token.name() << ")";
+      LOG(INFO) << method << " by " << Describe(who);
       return absl::OkStatus();
     });
   }

@@ -56,10 +56,10 @@ cc_library(
     srcs = ["private_postgres.cc"],
     hdrs = ["private_postgres.h"],
     deps = [
-        "//base:word_pointers",
         "//base:descriptor",
         "//base:files",
         "//base:status_macros",
+        "//base:word_pointers",
         "@env//:pqxx",
     ],
 )
@@ -83,6 +83,7 @@ cc_library(
         ":queries",
         ":secrets",
         "//base:token_file",
+        "//hive/core:roles",
         "//proto:project",
     ],
 )

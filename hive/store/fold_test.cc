@@ -114,9 +114,8 @@ class FoldTest : public testing::Test {
   }
 
   std::string Verdicts(int64_t build) {
-    return Ask(
-        "SELECT string_agg(verdict, ' ' ORDER BY id) FROM candidates WHERE build = " +
-        std::to_string(build));
+    return Ask("SELECT string_agg(verdict, ' ' ORDER BY id) FROM candidates WHERE build = " +
+               std::to_string(build));
   }
 
   std::string History() { return Ask("SELECT state FROM race_history WHERE branch = 'main'"); }

@@ -47,7 +47,8 @@ bool HideRoot() {
 
 // Starts one of PostgreSQL's programs, which is told to stop when the calling thread ends. It and
 // its children keep `inherited` open.
-absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& command, const fs::path& log, int inherited) {
+absl::StatusOr<pid_t> Spawn(const std::vector<std::string>& command, const fs::path& log,
+                            int inherited) {
   RH_ASSIGN_OR_RETURN(const Descriptor output,
                       Descriptor::Open(log, O_WRONLY | O_CREAT | O_APPEND));
   const std::vector<char*> arguments = Pointers(command);

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/status_macros.h"
 #include "base/token_file.h"
+#include "hive/core/roles.h"
 #include "hive/store/queries.h"
 #include "hive/store/secrets.h"
 #include "hive/store/sql.h"
@@ -26,8 +27,7 @@ std::string NewToken(std::string_view tag) { return absl::StrCat("rh_", tag, "_"
 
 Principal ToPrincipal(pqxx::row_ref row) {
   Principal who{.project = row[7].as<int64_t>()};
-  Role role = NO_ROLE;
-  if (Role_Parse(row[2].view(), &role)) who.token.set_role(role);
+  who.token.set_role(ParseRole(row[2].view()));
   who.token.set_id(row[0].as<int64_t>());
   who.token.set_project(row[1].view());
   who.token.set_name(row[3].view());
@@ -79,6 +79,10 @@ absl::Status Revoke(Database& database, int64_t project, std::optional<int64_t> 
 
 }  // namespace
 
+std::string Describe(const Principal& who) {
+  return absl::StrCat("token ", who.token.id(), " (", who.token.name(), ")");
+}
+
 absl::StatusOr<Principal> Authenticate(Database& database, std::string_view token) {
   return Find(database, Sha256(token), 0);
 }
@@ -92,7 +96,7 @@ absl::Status CheckRight(const Principal& who, Right right) {
   const auto require = [&](bool allowed, std::string_view action) {
     if (allowed || role == ADMIN) return absl::OkStatus();
     return absl::PermissionDeniedError(
-        absl::StrCat("a ", absl::AsciiStrToLower(Role_Name(role)), " token may not ", action));
+        absl::StrCat("a ", FormatRole(role), " token may not ", action));
   };
   switch (right) {
     case Right::kTest:
@@ -142,7 +146,9 @@ absl::StatusOr<std::string> CreateToken(Database& database, std::string_view pro
       std::ranges::any_of(name, absl::ascii_iscntrl)) {
     return absl::InvalidArgumentError("a token's name is one line of 1 to 100 bytes");
   }
-  if (role == NO_ROLE || !Role_IsValid(role)) return absl::InvalidArgumentError("unknown role");
+  if (role == NO_ROLE || !Role_IsValid(role)) {
+    return absl::InvalidArgumentError("a token's role is admin, ci, tester or viewer");
+  }
   std::string token;
   RH_RETURN_IF_ERROR(database.Transact([&](Transaction& tx) {
     token = NewToken(Run(tx, kTokensSql, "create_project", project)[0][0].view());

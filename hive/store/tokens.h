@@ -20,6 +20,9 @@ struct Principal {
   int64_t project = 0;
 };
 
+// For the log: "token 2 (builds)".
+std::string Describe(const Principal& who);
+
 enum class Right {
   // Fetch tasks and send evidence.
   kTest,

@@ -68,3 +68,16 @@ python_test(
     size = "large",
     data = ["testdata/visitor.c"],
 )
+
+cc_binary(
+    name = "pages_bench",
+    testonly = True,
+    srcs = ["pages_bench.cc"],
+    local_defines = ["CPPHTTPLIB_OPENSSL_SUPPORT"],
+    deps = [
+        "//hive/dashboard:test_site",
+        "//hive/server",
+        "@env//:httplib",
+        "@env//:json",
+    ],
+)

@@ -137,6 +137,7 @@ class Bench:
         self.latency(self.throughput(baseline, 16) / 2)
         self.throughput(baseline, 1)
         self.throughput(baseline, 16, "--reconnect")
+        self.throughput(baseline, 1, "--reconnect", "--then-fetch", "--agents=1000000")
         if self.options.storm:
             self.storm()
             baseline = self.pgbench()

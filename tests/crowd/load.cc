@@ -115,12 +115,22 @@ Figures RunSteady(const HiveAccess& hive, const CrowdShape& shape, const SteadyL
       contact(load.reconnect ? own.emplace(hive) : shared, turn, due);
     }
   };
+  const auto fetch_tasks = [&](HiveClient& client, int64_t turn) {
+    FetchTasksRequest fetch;
+    fetch.set_installation(InstallationOf(shape, turn));
+    fetch.add_builds(shape.build_id);
+    fetch.set_steering(STEERING_GENTLE);
+    *fetch.add_reaches() = ReachOf(shape, turn);
+    const auto tasks = client.Call(&Hive::Stub::FetchTasks, fetch);
+    if (!tasks.ok() || tasks->assignments().empty()) ++failures;
+  };
   const auto upload = [&](HiveClient& client, int64_t turn, absl::Time /*due*/) {
     const auto answer = client.Call(
         &Hive::Stub::Upload, reports.Next(InstallationOf(shape, turn), load.reports_per_upload));
     if (answer.ok()) {
       ABSL_CHECK(answer->refusals().empty()) << answer->refusals(0).reason();
       acknowledged += load.reports_per_upload;
+      if (load.then_fetch) fetch_tasks(client, turn);
     } else {
       ++failures;
       absl::SleepFor(absl::Milliseconds(100));
@@ -128,13 +138,7 @@ Figures RunSteady(const HiveAccess& hive, const CrowdShape& shape, const SteadyL
   };
   const auto keep_fetching = [&](std::vector<double>& seconds) {
     take_turns(fetches, [&](HiveClient& client, int64_t turn, absl::Time due) {
-      FetchTasksRequest fetch;
-      fetch.set_installation(InstallationOf(shape, turn));
-      fetch.add_builds(shape.build_id);
-      fetch.set_steering(STEERING_GENTLE);
-      *fetch.add_reaches() = ReachOf(shape, turn);
-      const auto tasks = client.Call(&Hive::Stub::FetchTasks, fetch);
-      if (!tasks.ok() || tasks->assignments().empty()) ++failures;
+      fetch_tasks(client, turn);
       // From when it was due, so that a hive that holds up its callers is not flattered.
       seconds.push_back(SecondsSince(due));
     });

@@ -28,6 +28,8 @@ struct SteadyLoad {
   double rate = 0;
   // A new connection for each contact, as agents make them when no proxy stands between.
   bool reconnect = false;
+  // Each upload is followed by a fetch of tasks, as in a real agent's contact.
+  bool then_fetch = false;
 };
 
 using Figures = std::map<std::string, double>;

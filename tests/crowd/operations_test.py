@@ -77,11 +77,14 @@ class OperationsTest(EndToEndTest):
         self.assertEqual(self.sql("SHOW listen_addresses"), "")
         self.assertNotIn(tester["RACEHIVE_TOKEN"][-48:], self.sql("SELECT t::text FROM tokens t"))
 
+        headers = {"Authorization": "Bearer " + self.environment["RACEHIVE_TOKEN"].strip()}
+        get(urllib.request.Request(url + "api/p/shop/tokens", b"revoke=3", headers))
         hive.terminate()
         log = hive.stderr.read()
         self.assertEqual(hive.wait(), 0)
         messages = [json.loads(line)["message"] for line in log.splitlines()]
         self.assertIn("Publish by token 2 (ci)", messages)
+        self.assertIn("POST /api/p/shop/tokens by token 1 (admin)", messages)
         self.assertNotIn("rh_", log)
         self.assertFalse((data / "postgres/postmaster.pid").exists())
 
@@ -108,20 +111,7 @@ class OperationsTest(EndToEndTest):
 
     def test_tls(self):
         for name in ["hive", "stranger"]:
-            self.execute(
-                *[
-                    "openssl",
-                    "req",
-                    "-x509",
-                    "-newkey",
-                    "ec",
-                    "-pkeyopt",
-                    "ec_paramgen_curve:P-256",
-                    "-noenc",
-                ],
-                *["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"],
-                *["-out", f"{name}.pem", "-keyout", f"{name}.key"],
-            )
+            self.make_certificate(f"{name}.pem", f"{name}.key")
         mismatch = ["--tls-cert", "hive.pem", "--tls-key", "stranger.key", *ANY_PORTS]
         self.assert_refused("matching pair", "racehive", "serve", *mismatch)
         hive = self.start_hive("--tls-cert", "hive.pem", "--tls-key", "hive.key")

@@ -74,6 +74,7 @@ Action DeclareSteady(CLI::App& app) {
   app.add_option("--concurrency", load->concurrency);
   app.add_option("--rate", load->rate);
   app.add_flag("--reconnect", load->reconnect);
+  app.add_flag("--then-fetch", load->then_fetch);
   return Declare(app, [=](const HiveAccess& hive, const CrowdShape& shape) {
     return RunSteady(hive, shape, *load);
   });

@@ -2,7 +2,8 @@
 -- $1 is the viewer's project, or 0 for all.
 SELECT p.name, b.version, unix_time(b.published_at) AS published,
        coalesce(b.candidates, 0) AS candidates,
-       (SELECT count(*) FROM races WHERE build = b.id AND verdict = 'TRUE_RACE') AS races
+       (SELECT count(*) FROM races
+        WHERE build = b.id AND verdict = 'TRUE_RACE' AND NOT suppressed) AS races
 FROM projects p LEFT JOIN published_builds b
   ON b.id = (SELECT build FROM releases WHERE project = p.id ORDER BY id DESC LIMIT 1)
 WHERE $1::bigint IN (0, p.id) ORDER BY p.name;
@@ -37,16 +38,18 @@ SELECT (SELECT coalesce(json_object_agg(verdict, total), '{}')
               ORDER BY candidates DESC, file LIMIT 8) f) AS "unreachedFiles";
 
 -- name: totals
-SELECT (SELECT count(*) FROM races WHERE build = $2 AND verdict = 'TRUE_RACE') AS races,
-       (SELECT count(*) FROM races WHERE build = $2 AND verdict = 'VIOLATED') AS violations,
-       (SELECT count(*) FROM races WHERE build = $2 AND harm <> 'NO_HARM') AS harmful,
+SELECT proven.*,
        (SELECT coalesce(max(accesses), 0) FROM indexed_builds WHERE build = $2) AS accesses,
        (SELECT count(*) FROM testers
         WHERE project = $1 AND last_seen > now() - interval '1 day') AS "activeTesters",
        (SELECT count(*) FROM testers WHERE project = $1) AS testers,
        is_starting_balance(b.overhead_micros, b.cpu_micros, crowd.size) AS "startingBalance",
        b.overhead_micros / 1e6 / greatest(crowd.size, 1) AS "overheadPerTester"
-FROM builds b, (SELECT count(DISTINCT tester) AS size FROM contributions WHERE build = $2) crowd
+FROM builds b, (SELECT count(DISTINCT tester) AS size FROM contributions WHERE build = $2) crowd,
+     (SELECT count(*) FILTER (WHERE verdict = 'TRUE_RACE') AS races,
+             count(*) FILTER (WHERE verdict = 'VIOLATED') AS violations,
+             count(*) FILTER (WHERE harm <> 'NO_HARM') AS harmful
+      FROM races WHERE build = $2 AND NOT suppressed) proven
 WHERE b.id = $2;
 
 -- name: races_by_day
@@ -64,22 +67,25 @@ FROM days d ORDER BY d.day;
 
 -- name: races_by_build
 SELECT build AS key, count(*) AS races, count(*) FILTER (WHERE harm <> 'NO_HARM') AS harmful
-FROM races WHERE build IN (SELECT json_array_elements_text($1)::bigint) AND verdict = 'TRUE_RACE'
+FROM races
+WHERE build IN (SELECT json_array_elements_text($1)::bigint)
+  AND verdict = 'TRUE_RACE' AND NOT suppressed
 GROUP BY build;
 
 -- name: races
 -- Filters: $3 harm, $4 file, $5 triage, $6 search, $9 verdict. An empty one passes everything.
 -- It is back if it was marked fixed before this build, or an earlier build was rid of it.
-SELECT summary, triage, total, violations,
+SELECT summary, triage, total, violations, suppressed,
        marked_fixed OR EXISTS (
          SELECT FROM unnest(candidates) own (id), LATERAL (
            SELECT last_release FROM race_history
            WHERE project = $1 AND candidate = own.id AND state = 'REGRESSED' OFFSET 0) h
          JOIN releases ON releases.id = h.last_release AND releases.build = $2) AS regressed
 FROM (
-  SELECT r.summary, r.candidates, r.harm, r.position, coalesce(t.state, 'open') AS triage,
+  SELECT r.summary, r.candidates, r.position, coalesce(t.state, 'open') AS triage,
          count(*) OVER () AS total,
          count(*) FILTER (WHERE r.verdict = 'VIOLATED') OVER () AS violations,
+         count(*) FILTER (WHERE r.suppressed) OVER () AS suppressed,
          coalesce(t.state = 'fixed' AND t.created_at < (
            SELECT min(published_at) FROM releases WHERE build = $2), false) AS marked_fixed
   FROM races r LEFT JOIN triage t ON t.project = $1 AND t.subject = r.id
@@ -89,9 +95,9 @@ FROM (
     AND strpos(array_to_string(r.files, E'\n'), $4) > 0
     AND $5 IN ('', coalesce(t.state, 'open'))
     AND strpos(r.search, lower($6)) > 0
-  ORDER BY r.harm = 'NO_HARM', r.harm, r.position
+  ORDER BY r.position
   LIMIT $7 OFFSET $8
-) page ORDER BY harm = 'NO_HARM', harm, position;
+) page ORDER BY position;
 
 -- name: unproven
 -- Filters: $3 verdict, $4 file, $5 triage, $6 search.
@@ -132,14 +138,14 @@ SELECT report FROM races WHERE build = $1 AND id = $2;
 SELECT r.summary, coalesce(t.state, 'open') AS triage, false AS regressed
 FROM races r LEFT JOIN triage t ON t.project = $1 AND t.subject = r.id
 WHERE r.build = $2 AND $3::bigint = ANY (r.candidates)
-ORDER BY r.harm = 'NO_HARM', r.harm, r.position LIMIT 100;
+ORDER BY r.position LIMIT 100;
 
 -- name: compare
 -- $2 is the earlier build and $3 the later. A race is fixed only when its candidates are gone or
 -- have tested clean, never because the later build's testers have not met it yet.
 WITH changes AS (
   SELECT id, coalesce(head.summary, base.summary) AS summary,
-         coalesce(head.harm, base.harm) AS harm, coalesce(head.position, base.position) AS position,
+         coalesce(head.position, base.position) AS position,
          CASE WHEN base.id IS NULL THEN 'new'
               WHEN head.id IS NOT NULL THEN 'remaining'
               WHEN (SELECT fully_analysed FROM builds WHERE id = $3) AND NOT EXISTS (
@@ -148,9 +154,10 @@ WITH changes AS (
               ELSE 'unseen' END AS change
   FROM (SELECT * FROM races WHERE build = $2) base
   FULL JOIN (SELECT * FROM races WHERE build = $3) head USING (id)
+  WHERE NOT coalesce(head.suppressed, base.suppressed)
 ), numbered AS (
   SELECT *, count(*) OVER (PARTITION BY change) AS total,
-         row_number() OVER (PARTITION BY change ORDER BY harm = 'NO_HARM', harm, position) AS number
+         row_number() OVER (PARTITION BY change ORDER BY position) AS number
   FROM changes
 )
 SELECT n.change, n.total, n.summary, coalesce(t.state, 'open') AS triage, false AS regressed
@@ -165,6 +172,7 @@ WHERE project = $1 AND subject = $2 ORDER BY id DESC LIMIT 200;
 INSERT INTO triage_events (project, subject, state, comment, author)
 SELECT $1, $2, $3, $4, $5
 WHERE EXISTS (SELECT FROM known_races WHERE project = $1 AND id = $2)
+   OR EXISTS (SELECT FROM builds b JOIN races r ON r.build = b.id AND r.id = $2 WHERE b.project = $1)
    OR EXISTS (SELECT FROM builds b JOIN candidates c ON c.build = b.id AND c.id = $2
               WHERE b.project = $1)
 RETURNING id;
@@ -176,8 +184,9 @@ SELECT hex_id(t.id) AS id, k.name AS token, t.reports, t.executions,
        t.overhead_micros / 1e6 AS "overheadSeconds", t.cpu_micros / 1e6 AS "cpuSeconds",
        is_starting_balance(t.overhead_micros, t.cpu_micros, 1) AS "startingBalance",
        t.revoked_at IS NOT NULL AS revoked, t.withdrawn
-FROM testers t JOIN tokens k ON k.id = t.token
-WHERE t.project = $1 ORDER BY t.last_seen DESC, t.id LIMIT $2 OFFSET $3;
+-- Cut to the page first, or each of a million testers would be formatted.
+FROM (SELECT * FROM testers WHERE project = $1 ORDER BY last_seen DESC, id LIMIT $2 OFFSET $3) t
+JOIN tokens k ON k.id = t.token ORDER BY t.last_seen DESC, t.id;
 
 -- name: webhook
 SELECT url, secret, unix_time(last_call) AS "lastCall", last_result AS "lastResult"

@@ -18,26 +18,27 @@ RETURNING build;
 
 -- name: replace
 WITH proven AS (
-  SELECT id, position, candidates, verdict, harm, files, lower(search) AS search,
+  SELECT id, position, candidates, verdict, harm, suppressed, files, lower(search) AS search,
          to_timestamp(first_seen) AS first_seen, to_timestamp(last_seen) AS last_seen,
          summary, decode(report, 'base64') AS report
   FROM json_to_recordset($3) AS r (
-    id bigint, position integer, candidates bigint[], verdict text, harm text, files text[],
-    search text, first_seen bigint, last_seen bigint, summary json, report text)
+    id bigint, position integer, candidates bigint[], verdict text, harm text, suppressed boolean,
+    files text[], search text, first_seen bigint, last_seen bigint, summary json, report text)
 ), withdrawn AS (
   DELETE FROM races WHERE build = $2 AND id NOT IN (SELECT id FROM proven)
 ), known AS (
   INSERT INTO known_races (project, id, verdict, first_seen, announce_at)
-  SELECT $1, id, verdict, first_seen, (SELECT now() FROM webhooks WHERE project = $1) FROM proven
+  SELECT $1, id, verdict, first_seen, (SELECT now() FROM webhooks WHERE project = $1)
+  FROM proven WHERE NOT suppressed
   ON CONFLICT DO NOTHING
 )
-INSERT INTO races AS r (build, id, position, candidates, verdict, harm, files, search, first_seen,
-                        last_seen, summary, report)
+INSERT INTO races AS r (build, id, position, candidates, verdict, harm, suppressed, files, search,
+                        first_seen, last_seen, summary, report)
 SELECT $2, * FROM proven
 ON CONFLICT (build, id) DO UPDATE
-SET (position, candidates, harm, files, search, first_seen, last_seen, summary, report) =
-    (excluded.position, excluded.candidates, excluded.harm, excluded.files, excluded.search,
-     excluded.first_seen, excluded.last_seen, excluded.summary, excluded.report)
+SET (position, candidates, harm, suppressed, files, search, first_seen, last_seen, summary, report) =
+    (excluded.position, excluded.candidates, excluded.harm, excluded.suppressed, excluded.files,
+     excluded.search, excluded.first_seen, excluded.last_seen, excluded.summary, excluded.report)
 WHERE (r.position, r.report) <> (excluded.position, excluded.report);
 
 -- name: next_announcement
@@ -57,7 +58,8 @@ JOIN projects p ON p.id = due.project
 LEFT JOIN webhooks w USING (project)
 LEFT JOIN LATERAL (
   SELECT summary, hex_id(b.build_id) AS build FROM races JOIN builds b ON b.id = races.build
-  WHERE b.project = due.project AND races.id = due.id ORDER BY first_seen LIMIT 1
+  WHERE b.project = due.project AND races.id = due.id AND NOT suppressed
+  ORDER BY first_seen LIMIT 1
 ) r ON true;
 
 -- name: announced

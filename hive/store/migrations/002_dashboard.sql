@@ -30,12 +30,14 @@ CREATE TABLE indexed_builds (
 CREATE TABLE races (
   build bigint NOT NULL REFERENCES builds ON DELETE CASCADE,
   id bigint NOT NULL,
-  -- The order of reports: by the candidate's rank, then by line.
+  -- Its place in lists.
   position integer NOT NULL,
   candidates bigint[] NOT NULL,
   -- TRUE_RACE, or VIOLATED for a line that broke a confinement.
   verdict text NOT NULL,
   harm text NOT NULL,
+  -- By an annotation in the source. It is listed, and neither counted nor announced.
+  suppressed boolean NOT NULL,
   files text[] NOT NULL,
   -- Names, files and source lines, in lower case.
   search text NOT NULL,
@@ -49,7 +51,7 @@ CREATE TABLE races (
 );
 CREATE INDEX ON races (id);
 
--- Every race that a project has had. Its first proof is announced once.
+-- Every race that a project has had, unless it was suppressed. Its first proof is announced once.
 CREATE TABLE known_races (
   project bigint NOT NULL REFERENCES projects,
   id bigint NOT NULL,

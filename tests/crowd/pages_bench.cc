@@ -12,10 +12,10 @@
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
 #include "hive/core/report_ids.h"
-#include "hive/dashboard/rows.h"
 #include "hive/dashboard/test_site.h"
 #include "hive/server/server.h"
 #include "httplib.h"
+#include "nlohmann/json.hpp"
 
 namespace racehive {
 namespace {
@@ -94,8 +94,7 @@ int Run() {
   site.Publish(program, "1.1", source);
   SendReports(program.list, site);
 
-  const auto list =
-      dashboard::Json::parse(site.Ask(site.admin, {.path = "/api/p/shop/races"}).body);
+  const auto list = nlohmann::json::parse(site.Ask(site.admin, {.path = "/api/p/shop/races"}).body);
   ABSL_CHECK_GE(list["build"]["reports"].get<int>(), kReports);
   const std::pair<std::string, HttpFields> pages[] = {
       {"", {}},
