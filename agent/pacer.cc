@@ -20,8 +20,13 @@ constexpr double kDrawRate = 0.1;
 constexpr double kWindowRate = 0.025;
 constexpr absl::Duration kLongestWindow = absl::Milliseconds(5);
 constexpr absl::Duration kMostPerRound = absl::Milliseconds(8);
-// What raising the quota by one costs for each planned site, few of which are hot at any moment.
-constexpr absl::Duration kCostOfQuota = absl::Nanoseconds(15);
+// Each look at the same hot sites teaches less. So a round waits until the programs have run for
+// this many times what the trial's probes have cost, and savings last for more trials.
+constexpr int kRoundSpacing = 4;
+// What raising the quota by one costs at a hot site. The sites of a small plan may all be hot.
+constexpr absl::Duration kCostOfQuota = absl::Nanoseconds(150);
+constexpr uint32_t kHotSites = 32;
+constexpr uint32_t kOneHotSiteIn = 10;
 constexpr double kMostQuota = 65536;
 
 constexpr double kLocalDrawRate = 0.06;
@@ -70,8 +75,11 @@ void Pacer::DivideBalance() {
   pauses_ = std::min(planned_.all_pauses * kTriesPerPause + planned_.longest_pause,
                      AtLeastZero(all) * kMostForPauses);
   probes_ = all - pauses_;
-  quota_ = absl::FDivDuration(RoundTarget(), kCostOfQuota * std::max(planned_.sites, 1U));
+  const uint32_t hot = std::clamp(planned_.sites, 1U, kHotSites + planned_.sites / kOneHotSiteIn);
+  // Each pause gives the sites their quota again.
+  quota_ = absl::FDivDuration(RoundTarget(), kCostOfQuota * hot * (1 + planned_.pauses));
   target_.reset();
+  trial_probes_ = absl::ZeroDuration();
 }
 
 absl::Duration Pacer::RoundTarget() const {
@@ -83,6 +91,9 @@ void Pacer::Earn(const Usage& usage) {
   probes_ -= usage.probes;
   pauses_ -= usage.pauses;
   const absl::Duration own = AtLeastZero(usage.program_cpu - usage.probes);
+  trial_probes_ += usage.probes;
+  round_probes_ += usage.probes;
+  round_cpu_ += own;
   if (!budget_) {
     probes_ = std::min(probes_ + own * kLocalProbeShare, kLocalProbeSavings);
     pauses_ = std::min(pauses_ + usage.elapsed * kLocalPauseShare, kLocalPauseSavings);
@@ -91,6 +102,17 @@ void Pacer::Earn(const Usage& usage) {
   probes_ += own * budget_->share - usage.agent_cpu;
   if (pauses_ < absl::ZeroDuration()) probes_ += std::exchange(pauses_, {});
   probes_ = std::clamp(probes_, -kMostSaved, kMostSaved - pauses_);
+}
+
+bool Pacer::BeginRoundIfDue() {
+  if (budget_ && round_cpu_ < trial_probes_ * kRoundSpacing) return false;
+  if (target_ && round_probes_ > absl::ZeroDuration()) {
+    quota_ *= std::clamp(absl::FDivDuration(*target_, round_probes_), 0.25, 2.0);
+  }
+  quota_ = std::clamp(quota_, 1.0, kMostQuota);
+  round_probes_ = round_cpu_ = absl::ZeroDuration();
+  target_ = probes_ > kBroke ? std::optional(RoundTarget()) : std::nullopt;
+  return target_.has_value();
 }
 
 Grant Pacer::Settle(const Usage& usage) {
@@ -106,24 +128,18 @@ Grant Pacer::Settle(const Usage& usage) {
     target_.reset();
     return {};
   }
-  if (target_ && usage.probes > absl::ZeroDuration()) {
-    quota_ *= std::clamp(absl::FDivDuration(*target_, usage.probes), 0.25, 2.0);
-  }
-  quota_ = std::clamp(quota_, 1.0, kMostQuota);
+  const bool new_round = BeginRoundIfDue();
   const absl::Duration probes = AtLeastZero(probes_);
-  const absl::Duration target = RoundTarget();
-  const Grant grant = {
+  return {
       .probes = probes,
       .pauses = AtLeastZero(pauses_),
       .reserve = budget_ ? kReserve : kLocalReserve,
       .window = budget_ ? std::min(probes * kWindowRate, kLongestWindow)
-                        : std::max(probes / 2 - kLocalReserve, target),
+                        : std::max(probes / 2 - kLocalReserve, RoundTarget()),
       .quota = static_cast<uint32_t>(quota_),
       .cold_hits = budget_ ? 8U : 256U,
-      .new_round = probes_ > kBroke,
+      .new_round = new_round,
   };
-  target_ = grant.new_round ? std::optional(target) : std::nullopt;
-  return grant;
 }
 
 }  // namespace racehive

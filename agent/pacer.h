@@ -43,6 +43,7 @@ struct PlanSize {
   absl::Duration longest_pause;
   absl::Duration all_pauses;
   uint32_t sites = 0;
+  uint32_t pauses = 0;
 };
 
 // Probes and pauses have separate accounts: probes can spend any sum at once, and would never leave
@@ -72,6 +73,7 @@ class Pacer {
   void Earn(const Usage& usage);
   void DivideBalance();
   absl::Duration RoundTarget() const;
+  bool BeginRoundIfDue();
 
   std::optional<Budget> budget_;
   PlanSize planned_;
@@ -81,6 +83,10 @@ class Pacer {
   double quota_ = 0;
   // What the last round was meant to cost, if there was one.
   std::optional<absl::Duration> target_;
+  // The cost of probes in this trial and in this round, and the programs' own time in this round.
+  absl::Duration trial_probes_;
+  absl::Duration round_probes_;
+  absl::Duration round_cpu_;
 };
 
 }  // namespace racehive

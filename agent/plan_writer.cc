@@ -89,7 +89,7 @@ PlanSize WritePlan(std::span<const Assignment> assignments, bool budgeted, uint6
   std::ranges::copy(sorted, plan.sites);
   plan.site_count = planned.sites = sorted.size();
   std::ranges::transform(pauses, plan.pauses, [](const auto& entry) { return entry.second; });
-  plan.pause_count = pauses.size();
+  plan.pause_count = planned.pauses = pauses.size();
   return planned;
 }
 

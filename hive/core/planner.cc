@@ -45,7 +45,11 @@ int Turns(const Candidate& candidate, Verdict verdict) {
 }
 
 // A gentle tester's pauses are short and few, so they go to new candidates that are within reach.
-Experiment ForGentleTester(Experiment experiment, Verdict verdict) {
+Experiment ForGentleTester(Experiment experiment, Verdict verdict, uint64_t attempts) {
+  // A candidate with hundreds of pairs always has one that is untried, and must not starve the
+  // rest.
+  experiment.value *=
+      (0.5F + experiment.candidate->score()) / std::sqrt(1 + static_cast<float>(attempts));
   if (experiment.gap_micros > kGentleMicros) experiment.value /= 8;
   if (verdict == TRUE_RACE) experiment.value /= 4;
   // Unless nothing ordered the pair, one pause says enough.
@@ -205,8 +209,10 @@ Planner::Planner(const BuildIndex& build, const BuildTally& tally, const Verdict
     const size_t known = full.discoveries.size();
     AddExperiments(build, candidate, seen, tally.executions(), full);
     if (seen.failures_after_steering() != 0) continue;
+    uint64_t attempts = 0;
+    for (const PairTally& pair : seen.pairs()) attempts += pair.steered();
     for (const Experiment& discovery : absl::MakeSpan(full.discoveries).subspan(known)) {
-      gentle.push_back(ForGentleTester(discovery, verdict));
+      gentle.push_back(ForGentleTester(discovery, verdict, attempts));
     }
   }
   std::ranges::sort(queue);
