@@ -117,6 +117,27 @@ cc_library(
 )
 
 cc_library(
+    name = "source_lines",
+    srcs = ["source_lines.cc"],
+    hdrs = ["source_lines.h"],
+    deps = [
+        ":files",
+        ":utf8",
+        "@env//:absl",
+    ],
+)
+
+cc_test(
+    name = "source_lines_test",
+    size = "small",
+    srcs = ["source_lines_test.cc"],
+    deps = [
+        ":source_lines",
+        "@env//:gtest",
+    ],
+)
+
+cc_library(
     name = "utf8",
     hdrs = ["utf8.h"],
     deps = ["@env//:protobuf"],

@@ -19,7 +19,6 @@ cc_binary(
             "*.h",
         ],
         exclude = [
-            "*_test.cc",
             "record.h",
             "seed.h",
         ],

@@ -97,6 +97,8 @@ int64_t ToNanos(const timespec& time) {
 }
 
 timespec ToTimespec(int64_t nanos) { return {nanos / kSecond, nanos % kSecond}; }
+timeval ToTimeval(int64_t nanos) { return {nanos / kSecond, nanos % kSecond / kMicrosecond}; }
+timespec ToTimespec(const timeval& time) { return {time.tv_sec, time.tv_usec * kMicrosecond}; }
 
 Timer* FindTimer(int descriptor) {
   for (Timer& timer : Timers()) {

@@ -1,6 +1,7 @@
 // Virtual time, in nanoseconds since the process began. Only the scheduler moves it.
 #pragma once
 
+#include <sys/time.h>
 #include <time.h>
 
 #include <cstdint>
@@ -28,6 +29,8 @@ int64_t At(clockid_t clock, const timespec* time);
 bool IsValid(const timespec* time);
 int64_t ToNanos(const timespec& time);
 timespec ToTimespec(int64_t nanos);
+timespec ToTimespec(const timeval& time);
+timeval ToTimeval(int64_t nanos);
 
 // Adds to an eventfd, which stands for a timerfd, or else raises SIGALRM.
 struct Timer {

@@ -23,7 +23,6 @@ using overlay::Path;
 using overlay::Use;
 using overlay::UseOfOpen;
 
-int Finish(int error) { return error == 0 ? 0 : (errno = error, -1); }
 bool Follows(int flags) { return (flags & AT_SYMLINK_NOFOLLOW) == 0; }
 
 // Makes `call` with the real path, or fails as the C library would.

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <errno.h>
 
 #include <atomic>
+#include <cstdint>
 
 #define RH_INTERPOSE(result, name, ...)                                                \
   extern "C" [[gnu::visibility("default")]] result Sim_##name(__VA_ARGS__) asm(#name); \
@@ -22,6 +24,14 @@
 #define RH_REAL_VERSION(name, version) (::racehive::sim::Hidden<(&Sim_##name)>(#name, version))
 
 namespace racehive::sim {
+
+// What the C library returns for an error number, where zero is success.
+inline int Finish(int error) { return error == 0 ? 0 : (errno = error, -1); }
+
+// The same for the result of a raw system call.
+inline int64_t WithErrno(int64_t result) {
+  return result >= 0 ? result : Finish(static_cast<int>(-result));
+}
 
 // `version` is for the few functions whose oldest form dlsym may pick.
 template <auto kReplacement>

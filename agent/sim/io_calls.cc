@@ -34,10 +34,6 @@ uint64_t own_addresses[256];
 uint32_t own_address_count;
 int64_t own_connections;
 
-int64_t WithErrno(int64_t result) {
-  return result >= 0 ? result : (errno = static_cast<int>(-result), -1);
-}
-
 template <typename Value>
 Value SocketOption(int descriptor, int name) {
   Value value{};
@@ -70,7 +66,7 @@ int AwaitDescriptor(Thread& self, Call call, int descriptor, Kind kind, bool blo
   Wait wait = {.interruption = Interruption::kUnlessRestarted, .cancellable = true};
   if (blocks) {
     const auto limit = SocketOption<timeval>(descriptor, receives ? SO_RCVTIMEO : SO_SNDTIMEO);
-    const timespec length = {limit.tv_sec, limit.tv_usec * clock::kMicrosecond};
+    const timespec length = clock::ToTimespec(limit);
     if (clock::ToNanos(length) != 0) wait.deadline = clock::After(&length);
     wait.ready = IsPollReady;
     wait.argument = &wanted;

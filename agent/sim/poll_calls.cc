@@ -119,11 +119,10 @@ RH_INTERPOSE(int, select, int count, fd_set* reads, fd_set* writes, fd_set* erro
              timeval* timeout) {
   if (Self() == nullptr) return RH_REAL(select)(count, reads, writes, errors, timeout);
   if (timeout == nullptr) return Sim_pselect(count, reads, writes, errors, nullptr, nullptr);
-  const timespec length = {timeout->tv_sec, timeout->tv_usec * clock::kMicrosecond};
+  const timespec length = clock::ToTimespec(*timeout);
   const int64_t deadline = clock::After(&length);
   const int result = Sim_pselect(count, reads, writes, errors, &length, nullptr);
-  const timespec left = clock::ToTimespec(std::max<int64_t>(deadline - clock::Now(), 0));
-  *timeout = {left.tv_sec, left.tv_nsec / clock::kMicrosecond};
+  *timeout = clock::ToTimeval(std::max<int64_t>(deadline - clock::Now(), 0));
   return result;
 }
 
@@ -136,8 +135,7 @@ RH_INTERPOSE(int, epoll_pwait2, int set, epoll_event* events, int most, const ti
     return SystemCall(SYS_poll, &wanted, 1, 0) != 0;
   };
   if (!AwaitEvents(*self, RH_CALL, set, timeout, mask, ready)) return -1;
-  const int64_t count = SystemCall(SYS_epoll_wait, set, events, most, 0);
-  return count >= 0 ? static_cast<int>(count) : (errno = static_cast<int>(-count), -1);
+  return static_cast<int>(WithErrno(SystemCall(SYS_epoll_wait, set, events, most, 0)));
 }
 
 RH_INTERPOSE(int, epoll_pwait, int set, epoll_event* events, int most, int timeout,

@@ -77,8 +77,8 @@ int AwaitSignal(Thread& self, Call call, const sigset_t* set, siginfo_t* info, i
     Raise(std::countr_zero(queued) + 1);
   }
   const timespec at_once{};
-  const int64_t signal = SystemCall(SYS_rt_sigtimedwait, set, info, &at_once, sizeof(uint64_t));
-  return signal >= 0 ? static_cast<int>(signal) : (errno = static_cast<int>(-signal), -1);
+  return static_cast<int>(
+      WithErrno(SystemCall(SYS_rt_sigtimedwait, set, info, &at_once, sizeof(uint64_t))));
 }
 
 int AwaitHandler(Thread& self, Call call) {
@@ -176,8 +176,7 @@ RH_INTERPOSE(int, pthread_sigmask, int how, const sigset_t* set, sigset_t* old) 
 }
 
 RH_INTERPOSE(int, sigprocmask, int how, const sigset_t* set, sigset_t* old) {
-  const int error = Sim_pthread_sigmask(how, set, old);
-  return error == 0 ? 0 : (errno = error, -1);
+  return Finish(Sim_pthread_sigmask(how, set, old));
 }
 
 RH_INTERPOSE(int, pthread_kill, pthread_t handle, int signal) {

@@ -20,6 +20,7 @@ namespace {
 
 using clock::kMicrosecond;
 using clock::kSecond;
+using clock::ToTimeval;
 
 int64_t ReadClock(Call call, clockid_t id) {
   Thread* self = Self();
@@ -47,8 +48,6 @@ bool SleepUntil(Thread& self, Call call, int64_t deadline) {
                 .cancellable = true}) == Result::kTimedOut;
 }
 
-timeval ToTimeval(int64_t nanos) { return {nanos / kSecond, nanos % kSecond / kMicrosecond}; }
-timespec ToTimespec(const timeval& time) { return {time.tv_sec, time.tv_usec * kMicrosecond}; }
 bool IsZero(const timespec& time) { return time.tv_sec == 0 && time.tv_nsec == 0; }
 int64_t Remaining(const clock::Timer& timer) {
   return timer.deadline == kNever ? 0 : std::max<int64_t>(timer.deadline - clock::Now(), 1);
@@ -105,8 +104,7 @@ RH_INTERPOSE(int, clock_nanosleep, clockid_t id, int flags, const timespec* time
 }
 
 RH_INTERPOSE(int, nanosleep, const timespec* length, timespec* left) {
-  const int error = Sim_clock_nanosleep(CLOCK_REALTIME, 0, length, left);
-  return error == 0 ? 0 : (errno = error, -1);
+  return Finish(Sim_clock_nanosleep(CLOCK_REALTIME, 0, length, left));
 }
 RH_ALIAS(nanosleep, thrd_sleep);
 
@@ -128,9 +126,9 @@ RH_INTERPOSE(int, setitimer, int which, const itimerval* wanted, itimerval* old)
   if (timer == nullptr) return errno = EAGAIN, -1;
   if (old != nullptr) *old = {ToTimeval(timer->interval), ToTimeval(Remaining(*timer))};
   const itimerval value = wanted != nullptr ? *wanted : itimerval{};
-  const timespec first = ToTimespec(value.it_value);
+  const timespec first = clock::ToTimespec(value.it_value);
   clock::SetTimer(*timer, IsZero(first) ? kNever : clock::After(&first),
-                  clock::ToNanos(ToTimespec(value.it_interval)));
+                  clock::ToNanos(clock::ToTimespec(value.it_interval)));
   return 0;
 }
 

@@ -18,6 +18,7 @@ cc_library(
         "//agent:execution",
         "//base:cache_folder",
         "//base:files",
+        "//base:source_lines",
         "//cli/symbols:read_symbols",
         "//hive/core:planner",
         "//hive/core:report",

@@ -10,12 +10,10 @@
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
-#include "base/files.h"
 #include "base/fingerprint.h"
+#include "base/source_lines.h"
 #include "hive/core/report_stacks.h"
 #include "proto/pair_observation.h"
 #include "static-analyzer/candidates_file.h"
@@ -37,19 +35,6 @@ bool IsSystemFile(std::string_view path) {
   return path.empty() || path.starts_with("/usr/include/") || path.starts_with("/usr/lib/") ||
          absl::StrContains(path, "/lib/clang/");
 }
-
-class SourceLines {
- public:
-  std::string At(const Place& place) {
-    const auto [file, added] = files_.try_emplace(place.file());
-    if (added) file->second = absl::StrSplit(ReadFile(place.file()).value_or(""), '\n');
-    if (place.line() == 0 || place.line() > file->second.size()) return "";
-    return std::string(absl::StripAsciiWhitespace(file->second[place.line() - 1]));
-  }
-
- private:
-  absl::flat_hash_map<std::string, std::vector<std::string>> files_;
-};
 
 }  // namespace
 
@@ -108,7 +93,7 @@ CandidateList DescribeRacingPairs(const BuildTally& tally,
         })) {
       return;
     }
-    (*site.add_places() = *own).set_text(lines.At(*own));
+    (*site.add_places() = *own).set_text(lines.At(own->file(), own->line()));
     site.set_text(site.places(0).text());
   };
   for (const auto& [id, seen] : tally.candidates()) {

@@ -10,7 +10,6 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "base/fingerprint.h"
 #include "base/status_macros.h"
@@ -19,8 +18,7 @@
 #include "cli/sim/exploration.h"
 #include "cli/sim/narration.h"
 #include "cli/sim/shrink.h"
-#include "cli/symbols/read_symbols.h"
-#include "hive/core/report_stacks.h"
+#include "cli/sim/source_map.h"
 #include "hive/core/report_words.h"
 
 namespace racehive::sim {
@@ -56,71 +54,6 @@ absl::StatusOr<std::filesystem::path> KeepInput(const std::filesystem::path& fol
   RH_RETURN_IF_ERROR(WriteFile(folder / "input", text));
   return folder / "input";
 }
-
-// Finds events in the user's source.
-class SourceMap {
- public:
-  SourceMap(const CandidateList& list, const std::map<uint64_t, SeenModule>& seen, const Run& run)
-      : list_(list), modules_(run.modules), symbolizer_(list, ReadTables(seen, run)) {}
-
-  void Locate(const Event& event, Row& row) {
-    const std::vector<control::Frame> key(event.frames, std::ranges::find(event.frames, 0));
-    const auto [known, is_new] = places_.try_emplace(key);
-    if (is_new) known->second = Resolve(key);
-    row.place = known->second.place;
-    row.function = known->second.function;
-    row.source = known->second.source;
-  }
-
- private:
-  static std::vector<SymbolTable> ReadTables(const std::map<uint64_t, SeenModule>& seen,
-                                             const Run& run) {
-    std::vector<SymbolTable> tables;
-    for (const uint64_t id : run.modules) {
-      if (!seen.contains(id)) continue;
-      if (auto table = ReadSymbolsOf(seen.at(id).path); table.ok())
-        tables.push_back(*std::move(table));
-    }
-    return tables;
-  }
-
-  Row Resolve(const std::vector<control::Frame>& stack) {
-    Frames frames;
-    for (const control::Frame packed : stack) {
-      if (control::ModuleOf(packed) >= modules_.size()) continue;
-      Frame& frame = *frames.Add();
-      frame.set_module(modules_[control::ModuleOf(packed)]);
-      frame.set_offset(control::OffsetOf(packed));
-    }
-    const Places places = symbolizer_.Resolve(frames);
-    // A build with no analysis does not list the user's files.
-    const auto outside_system = std::ranges::find_if(places, [](const Place& place) {
-      return place.line() != 0 && !place.file().starts_with("/usr/") &&
-             place.file().find("/include/c++/") == std::string::npos;
-    });
-    const Place* own = list_.files().empty() ? nullptr : symbolizer_.InnermostOwn(places);
-    if (own == nullptr && outside_system == places.end()) return {};
-    const Place& place = own != nullptr ? *own : *outside_system;
-    const std::filesystem::path file = std::filesystem::path(list_.root()) / place.file();
-    const std::string near = file.lexically_proximate(std::filesystem::current_path());
-    return {.place = absl::StrCat(near.starts_with("..") ? place.file() : near, ":", place.line()),
-            .function = place.function(),
-            .source = LineOf(file, place.line())};
-  }
-
-  std::string LineOf(const std::filesystem::path& file, uint32_t line) {
-    const auto [lines, is_new] = sources_.try_emplace(file);
-    if (is_new) lines->second = absl::StrSplit(ReadFile(file).value_or(""), '\n');
-    if (line == 0 || line > lines->second.size()) return "";
-    return std::string(absl::StripAsciiWhitespace(lines->second[line - 1]).substr(0, 200));
-  }
-
-  const CandidateList& list_;
-  const std::vector<uint64_t> modules_;
-  const Symbolizer symbolizer_;
-  std::map<std::vector<control::Frame>, Row> places_;
-  std::map<std::filesystem::path, std::vector<std::string>> sources_;
-};
 
 std::string QuoteOutput(const Run& run) {
   std::string_view output = absl::StripTrailingAsciiWhitespace(run.output);

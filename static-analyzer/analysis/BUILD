@@ -29,6 +29,7 @@ cc_library(
         "memory.h",
         "offsets.h",
         "points_to.h",
+        "sorted_set.h",
     ],
     deps = [
         ":program",
@@ -43,6 +44,7 @@ cc_library(
         "locks.cc",
         "lockset.cc",
         "names.cc",
+        "stability.cc",
         "terms.cc",
         "threads.cc",
     ],
@@ -52,6 +54,7 @@ cc_library(
         "locks.h",
         "lockset.h",
         "names.h",
+        "stability.h",
         "terms.h",
         "threads.h",
     ],
@@ -108,8 +111,8 @@ cc_library(
     ],
     deps = [
         ":conflicts",
-        "//base:files",
         "//base:fingerprint",
+        "//base:source_lines",
         "//base:utf8",
         "//proto:candidates",
         "//static-analyzer:path_from_root",

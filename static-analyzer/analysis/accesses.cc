@@ -2,6 +2,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/match.h"
+#include "static-analyzer/analysis/sorted_set.h"
 #include "static-analyzer/probe_table.h"
 
 namespace racehive::analysis {
@@ -200,8 +201,7 @@ class Gatherer {
       }
       if (guards.size() == before && !lock.once) guards.push_back(guard);
     }
-    absl::c_sort(guards);
-    guards.erase(std::unique(guards.begin(), guards.end()), guards.end());
+    SortWithoutRepeats(guards);
     return guards;
   }
 

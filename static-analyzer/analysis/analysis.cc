@@ -8,6 +8,7 @@
 #include "static-analyzer/analysis/explanation.h"
 #include "static-analyzer/analysis/own_elements.h"
 #include "static-analyzer/analysis/plugin_facts.h"
+#include "static-analyzer/analysis/stability.h"
 #include "static-analyzer/path_from_root.h"
 
 namespace racehive::analysis {

@@ -1,18 +1,13 @@
 #include "static-analyzer/analysis/call_graph.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/btree_set.h"
+#include "static-analyzer/analysis/sorted_set.h"
 
 namespace racehive::analysis {
 namespace {
-
-void SortWithoutRepeats(std::vector<SymbolId>& symbols) {
-  std::ranges::sort(symbols);
-  symbols.erase(std::ranges::unique(symbols).begin(), symbols.end());
-}
 
 bool Reenters(const summary::Body& code) {
   return absl::c_any_of(code.blocks(), [](const summary::Block& block) {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "base/fingerprint.h"
 #include "base/utf8.h"
+#include "static-analyzer/analysis/sorted_set.h"
 
 namespace racehive::analysis {
 namespace {
@@ -38,8 +39,7 @@ void Narrow(std::optional<Labels>& locks, const Labels& here) {
 }
 
 std::vector<ClassId> WithoutRepeats(std::vector<ClassId> classes) {
-  std::ranges::sort(classes);
-  classes.erase(std::ranges::unique(classes).begin(), classes.end());
+  SortWithoutRepeats(classes);
   return classes;
 }
 

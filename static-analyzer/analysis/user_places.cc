@@ -1,9 +1,5 @@
 #include "static-analyzer/analysis/user_places.h"
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "base/files.h"
 #include "base/utf8.h"
 
 namespace racehive::analysis {
@@ -11,7 +7,6 @@ namespace {
 
 constexpr size_t kMaxPlaces = 64;
 constexpr size_t kMaxLibraryFunctions = 500;
-constexpr size_t kMaxLineLength = 200;
 
 bool InLibrary(Position position) {
   return position.body->PlaceOf(*position.statement).in_library();
@@ -59,16 +54,6 @@ std::vector<Position> UserPlaces::Of(Position access) {
   return CallsTo(access.body->symbol);
 }
 
-std::string UserPlaces::Line(const std::string& file, uint32_t line) {
-  const auto [entry, is_new] = lines_.try_emplace(file);
-  if (is_new && !file.empty()) {
-    const std::string text = ReadFile(root_ / file).value_or("");
-    entry->second = absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n');
-  }
-  if (line == 0 || line > entry->second.size()) return "";
-  return ValidUtf8(absl::StripAsciiWhitespace(entry->second[line - 1]).substr(0, kMaxLineLength));
-}
-
 Place UserPlaces::Describe(Position position) {
   const summary::SourcePlace& source = position.body->PlaceOf(*position.statement);
   const std::string& file = position.body->Text(source.file());
@@ -77,7 +62,7 @@ Place UserPlaces::Describe(Position position) {
   place.set_line(source.line());
   place.set_column(source.column());
   place.set_function(ValidUtf8(position.body->Text(source.function())));
-  place.set_text(Line(file, source.line()));
+  place.set_text(lines_.At(root_ / file, source.line()));
   return place;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
+#include "base/source_lines.h"
 #include "proto/candidates.pb.h"
 #include "static-analyzer/analysis/contexts.h"
 
@@ -22,14 +22,13 @@ class UserPlaces {
 
  private:
   const std::vector<Position>& CallsTo(SymbolId function);
-  std::string Line(const std::string& file, uint32_t line);
 
   const CallGraph& graph_;
   std::filesystem::path root_;
   // The calls that happen only while the main thread is alone.
   absl::flat_hash_set<const summary::Statement*> lone_calls_;
   absl::node_hash_map<SymbolId, std::vector<Position>> calls_;
-  absl::flat_hash_map<std::string, std::vector<std::string>> lines_;
+  SourceLines lines_;
 };
 
 }  // namespace racehive::analysis

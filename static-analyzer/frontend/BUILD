@@ -12,6 +12,7 @@ cc_library(
     deps = [
         "//base:files",
         "//base:status_macros",
+        "//static-analyzer:path_from_root",
         "//static-analyzer/compile_command",
         "@env//:absl",
         "@env//:clang",

@@ -35,16 +35,13 @@ class AstFacts : public SourceFacts {
   }
 
   bool IsLibrary(const llvm::Function& function) override {
-    const clang::FunctionDecl* declaration = DeclarationOf(function);
-    if (declaration == nullptr) return false;
-    if (const clang::FunctionDecl* body = declaration->getDefinition()) declaration = body;
-    return InSystemHeader(*declaration);
+    const clang::FunctionDecl* declaration = DefinitionOf(function);
+    return declaration != nullptr && InSystemHeader(*declaration);
   }
 
   bool IsUnsanitized(const llvm::Function& function) override {
-    const clang::FunctionDecl* declaration = DeclarationOf(function);
+    const clang::FunctionDecl* declaration = DefinitionOf(function);
     if (declaration == nullptr) return false;
-    if (const clang::FunctionDecl* body = declaration->getDefinition()) declaration = body;
     return declaration->hasAttr<clang::DisableSanitizerInstrumentationAttr>() ||
            llvm::any_of(declaration->specific_attrs<clang::NoSanitizeAttr>(), [](const auto* one) {
              return static_cast<bool>(one->getMask() & clang::SanitizerKind::Thread);
@@ -122,6 +119,13 @@ class AstFacts : public SourceFacts {
   const clang::FunctionDecl* DeclarationOf(const llvm::Function& function) {
     return llvm::dyn_cast_or_null<clang::FunctionDecl>(
         generator_.GetDeclForMangledName(function.getName()));
+  }
+
+  // Its declaration, if the unit does not define it.
+  const clang::FunctionDecl* DefinitionOf(const llvm::Function& function) {
+    const clang::FunctionDecl* declaration = DeclarationOf(function);
+    const clang::FunctionDecl* body = declaration ? declaration->getDefinition() : nullptr;
+    return body != nullptr ? body : declaration;
   }
 
   bool InSystemHeader(const clang::Decl& declaration) const {

@@ -17,9 +17,8 @@ namespace racehive::frontend {
 //   LOCK                       the address, and with a condition the value that must meet it
 //   HEAP, UNKNOWN, EXIT, ...   none
 //   COPY                       the values that the result may be
-//   INDEX                      the pointer that the result points near, or with no result, one
-//   whose
-//                              memory may change
+//   INDEX                      the pointer that the result points near, or with no result,
+//                              one whose memory may change
 //   ESCAPE, JOIN               the value
 //   SPAWN                      the argument, then the functions
 //   AT_EXIT, AT_THREAD_EXIT    the function and its argument

@@ -9,6 +9,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"
 #include "static-analyzer/compile_command/compile_command.h"
+#include "static-analyzer/path_from_root.h"
 
 namespace racehive::frontend {
 namespace {
@@ -60,12 +61,6 @@ std::vector<std::string> SplitShellWords(std::string_view line) {
     }
   }
   return words;
-}
-
-fs::path Resolved(const fs::path& path) {
-  std::error_code error;
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path).lexically_normal() : resolved;
 }
 
 void AddSources(const CompileCommand& command, const fs::path& folder,
@@ -120,7 +115,8 @@ absl::StatusOr<std::vector<UnitCommand>> ReadCompilationDatabase(const fs::path&
     if (words.empty() || !entry->getString("directory")) {
       return refuse("entry ", position + 1, " needs `directory`, and `command` or `arguments`");
     }
-    const fs::path folder = Resolved(file.parent_path() / entry->getString("directory")->str());
+    const fs::path folder =
+        Resolved(fs::absolute(file).parent_path() / entry->getString("directory")->str());
     const absl::StatusOr<CompileCommand> command = ParseCompileCommand(words, folder);
     if (!command.ok()) {
       units.push_back({.folder = folder,
@@ -136,7 +132,7 @@ absl::StatusOr<std::vector<UnitCommand>> ReadCompilationDatabase(const fs::path&
 
 absl::StatusOr<std::vector<UnitCommand>> CommandsForSources(const std::vector<std::string>& sources,
                                                             const std::vector<std::string>& flags) {
-  const fs::path folder = Resolved(".");
+  const fs::path folder = fs::current_path();
   std::vector<UnitCommand> units;
   for (const std::string& source : sources) {
     RH_RETURN_IF_ERROR(ReadFile(source).status());
@@ -156,7 +152,7 @@ fs::path CommonRoot(const std::vector<UnitCommand>& units) {
     return std::ranges::all_of(units,
                                [&](const auto& unit) { return Contains(folder, unit.source); });
   };
-  fs::path root = Resolved(".");
+  fs::path root = fs::current_path();
   if (holds_all(root)) return root;
   root = units.front().source.parent_path();
   while (!holds_all(root)) root = root.parent_path();
