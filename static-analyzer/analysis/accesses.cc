@@ -50,9 +50,7 @@ class Gatherer {
   void Add(Position position, const Context& context) {
     const Statement& access = *position.statement;
     if (DeclaresOwner(position.body->Text(access.call()))) return;
-    absl::Span<const CellId> cells = points_to_.CellsOf(position.body->NodeOf(access.base()));
-    // A pointer that came by a route that the analysis does not follow could be anything.
-    if (cells.empty() && access.base() != 0) cells = {&kUnknownCell, 1};
+    const auto cells = points_to_.TargetsOf(position);
     const bool may_be_unknown = absl::c_linear_search(cells, kUnknownCell);
     const auto in_first_object = [&](CellId cell) {
       return memory_.cell(cell).object == memory_.cell(cells[0]).object;

@@ -269,6 +269,40 @@ TEST_F(Inline, KeepsTheRacesOfEveryProgramInADatabase) {
   EXPECT_THAT(locations, IsSupersetOf({"first", "second", "loads"}));
 }
 
+TEST_F(Inline, RunsExitHandlersWhereALibraryMayExit) {
+  const std::string source = Write("main.c", R"(
+    int atexit(void (*)(void)), getpid(void);
+    void error(int, int, const char *, ...), library_check(void);
+    static int open = 1;
+    static void close_down(void) { open = 0; }
+    static void *work(void *arg) { return open ? arg : 0; }
+    int main(void) {
+      pthread_t t;
+      atexit(close_down);
+      pthread_create(&t, 0, work, 0);
+      CALL;
+      pthread_join(t, 0);
+    })");
+  const auto locations = [&](const std::string& call) {
+    return Analysed({source}, {"-DCALL=" + call}).LocationsAt(6);
+  };
+  EXPECT_THAT(locations("getpid()"), IsEmpty());
+  EXPECT_THAT(locations("library_check()"), ElementsAre("open"));
+  EXPECT_THAT(locations("error(1, 0, 0)"), ElementsAre("open"));
+}
+
+TEST_F(Inline, FollowsATableThatAPluginExports) {
+  const std::string plugin = Write("plugin.c", R"(
+    static long requests;
+    static void serve(void) { requests++; }
+    static void (*handlers[])(void) = {serve};
+    void *module[] = {module, handlers};)");
+  const std::string host = Write("main.c", R"(
+    void *dlsym(void *, const char *);
+    int main(void) { return !dlsym(0, "module"); })");
+  EXPECT_THAT(Analysed({host, plugin}, {}).LocationsAt(4), ElementsAre("requests"));
+}
+
 TEST_F(Inline, FollowsAnAliasThatAPluginExports) {
   const Analysed analysed({Write("main.c", "int main(void) {}"), Write("plugin.c", R"(
     static long loads;

@@ -95,7 +95,8 @@ bool CallGraph::IsSingle(ObjectId id) const {
     return object.symbol != kPlainConstant && !program_.symbols()[object.symbol].facts.per_thread();
   }
   return object.origin.body != nullptr && runs_once_[object.origin.body->symbol] &&
-         !repeated_.contains(object.origin.statement);
+         !repeated_.contains(object.origin.statement) &&
+         !Has(*object.origin.statement, summary::REPEATED);
 }
 
 void CallGraph::ForEachEvent(SymbolId function, absl::FunctionRef<void(Position)> visit) const {

@@ -67,14 +67,11 @@ class Finder {
   }
 
   void ForEachTarget(Position site, absl::FunctionRef<void(ObjectId, Offsets)> visit) const {
-    const summary::Statement& access = *site.statement;
-    const auto cells = graph_.points_to().CellsOf(site.body->NodeOf(access.base()));
-    // A pointer that came by a route that the analysis does not follow could be anything.
-    if (cells.empty() && access.base() != 0) visit(kUnknownObject, Offsets::Anywhere());
-    for (const CellId cell : cells) {
+    for (const CellId cell : graph_.points_to().TargetsOf(site)) {
       if (cell == kUnknownCell) {
         visit(kUnknownObject, Offsets::Anywhere());
-      } else if (const std::optional<Offsets> offsets = memory_.Shifted(cell, access.offset())) {
+      } else if (const std::optional<Offsets> offsets =
+                     memory_.Shifted(cell, site.statement->offset())) {
         visit(memory_.cell(cell).object, *offsets);
       }
     }

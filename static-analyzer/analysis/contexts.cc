@@ -125,7 +125,9 @@ void Contexts::Follow(Position position, const Context& context) {
   const ThreadSet started = threads_.Starts(event);
   NoteOverlap(started,
               (context.alive.some & ~kAfterJoin) | (Has(event, summary::REPEATED) ? started : 0));
-  const auto& callees = graph_.points_to().CalleesOf(event).functions;
+  const auto& [callees, unknown] = graph_.points_to().CalleesOf(event);
+  // A library may call `exit`, as many do on a fatal error.
+  if (unknown && graph_.points_to().has_foreign_code) Exit(context);
   if (callees.empty()) return;
   Context inside = context;
   if (event.op() == summary::SPAWN) {
@@ -148,6 +150,7 @@ void Contexts::Follow(Position position, const Context& context) {
 }
 
 void Contexts::Exit(const Context& context) {
+  if (!exits_.insert({context.threads, context.alive.some, context.alive.many}).second) return;
   ThreadSet late = 0;
   for (const SymbolId handler : graph_.exit_handlers()) late |= threads_.StartedIn(handler);
   for (const SymbolId handler : graph_.exit_handlers()) {

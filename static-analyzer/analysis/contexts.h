@@ -57,6 +57,8 @@ class Contexts {
   std::vector<std::vector<Context>> entries_;
   // For each thread, those that may run at any time during it.
   std::array<ThreadSet, kThreadBits> overlaps_{};
+  // The threads that `Exit` has seen, with those alive.
+  absl::flat_hash_set<std::array<ThreadSet, 3>> exits_;
   // Heights in the call graph.
   absl::btree_set<uint32_t, std::greater<>> pending_;
 };

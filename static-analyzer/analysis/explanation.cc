@@ -52,7 +52,7 @@ std::string Excuse(Outcome outcome, const Behaviour& behaviour, const Names& nam
 std::string EarlyExcuse(Position access, const CallGraph& graph, const Sharing& sharing) {
   if (!graph.points_to().reachable[access.body->symbol]) return "nothing calls this code";
   const Memory& memory = graph.points_to().memory;
-  const auto cells = graph.points_to().CellsOf(access.body->NodeOf(access.statement->base()));
+  const auto cells = graph.points_to().TargetsOf(access);
   if (absl::c_all_of(cells, [&](CellId cell) { return memory.ObjectOf(cell).constant; }))
     return "the memory is constant";
   const bool is_shared = absl::c_any_of(cells, [&](CellId cell) {

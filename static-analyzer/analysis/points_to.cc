@@ -53,8 +53,7 @@ class Solver {
     for (const uint64_t id : program_.destructors()) Reach(program_.Find(id));
     const Symbol& main = program_.symbols()[program_.main()];
     Reach(program_.main());
-    for (uint32_t i = 1; i < main.parameters; ++i)
-      Add(main.Parameter(i), CellOfSymbol(kPlainConstant));
+    for (uint32_t i = 1; i < main.parameters; ++i) Add(main.Parameter(i), CellOfSymbol(kArguments));
     Propagate();
     AddCallsByName();
     result_.unknown_functions.assign(unknown_functions_.begin(), unknown_functions_.end());
@@ -107,8 +106,11 @@ class Solver {
         });
     for (SymbolId id = 0; id < program_.symbols().size(); ++id) {
       const summary::Symbol& symbol = program_.symbols()[id].facts;
+      // A plugin may export nothing but a table of its functions.
+      const bool is_unread_table =
+          !symbol.pointers().empty() && memory_.object(memory_.ObjectOfSymbol(id)).loads.empty();
       const bool only_others_use =
-          result_.has_foreign_code && symbol.is_function() && !symbol.used();
+          result_.has_foreign_code && (symbol.is_function() ? !symbol.used() : is_unread_table);
       if (symbol.exported() && (is_library || only_others_use)) expose(id);
     }
     Propagate();
@@ -482,6 +484,11 @@ class Solver {
 
 PointsTo::PointsTo(const Program& program)
     : memory(program), cells(program.node_count()), reachable(program.symbols().size()) {}
+
+absl::Span<const CellId> PointsTo::TargetsOf(Position access) const {
+  const Node base = access.body->NodeOf(access.statement->base());
+  return base != 0 && cells[base].empty() ? absl::MakeConstSpan(&kUnknownCell, 1) : CellsOf(base);
+}
 
 const Callees& PointsTo::CalleesOf(const summary::Statement& statement) const {
   static const Callees kNone;

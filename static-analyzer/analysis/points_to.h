@@ -32,6 +32,9 @@ struct PointsTo {
   explicit PointsTo(const Program& program);
 
   absl::Span<const CellId> CellsOf(Node node) const { return cells[node]; }
+  // What an ACCESS may start from. A pointer that came by a route that the analysis does not follow
+  // could be anything.
+  absl::Span<const CellId> TargetsOf(Position access) const;
   const Callees& CalleesOf(const summary::Statement& statement) const;
   bool CalledByUnknownCode(SymbolId function) const {
     return memory.object(memory.ObjectOfSymbol(function)).escaped;
@@ -45,7 +48,8 @@ struct PointsTo {
   absl::flat_hash_map<const summary::Statement*, Callees> callees;
   // Called, but neither defined nor modelled.
   std::vector<SymbolId> unknown_functions;
-  // Some of those are not in libc or libstdc++, and so may know names of the program's.
+  // Some of those are not in libc or libstdc++, or load other code, and so may know names of the
+  // program's.
   bool has_foreign_code = false;
   // How many pointers went over `kMaxCells`.
   size_t saturated = 0;

@@ -13,6 +13,13 @@ Program::Program() {
   constant.set_defined(true);
   constant.set_constant(true);
   constant.add_pointers();
+
+  summary::Symbol& arguments = symbols_.emplace_back().facts;
+  arguments.set_name("the arguments of main");
+  arguments.set_id(Fingerprint(arguments.name()));
+  arguments.set_defined(true);
+  arguments.add_pointers()->set_target(arguments.id());
+  by_id_[arguments.id()] = kArguments;
 }
 
 void Program::Add(summary::Unit unit) {

@@ -20,6 +20,8 @@ using Node = uint32_t;
 
 // Stands for every string and other constant that holds no pointer.
 inline constexpr SymbolId kPlainConstant = 0;
+// The lists and strings that `main` is given, which a program may change.
+inline constexpr SymbolId kArguments = 1;
 
 // A function or a global variable.
 struct Symbol {

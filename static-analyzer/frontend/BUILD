@@ -57,6 +57,8 @@ cc_library(
         "publication.h",
         "repeated_accesses.cc",
         "repeated_accesses.h",
+        "runtime_parts.cc",
+        "runtime_parts.h",
         "simplifier.cc",
         "simplifier.h",
         "site_marking.cc",

@@ -86,10 +86,8 @@ class AstFacts : public SourceFacts {
     if (method != nullptr && method->getParent()->hasAttr<clang::ScopedLockableAttr>()) return {};
     const auto add = [&](const auto& attribute, SyncRole role, Success success) {
       const auto add_one = [&](const clang::Expr* lock) {
-        const Operand object = OperandFor(lock, *declaration, function);
-        if (object.index != Operand::kNone) {
-          effects.push_back({.role = role, .object = object, .success = success});
-        }
+        effects.push_back(
+            {.role = role, .object = OperandFor(lock, *declaration, function), .success = success});
       };
       if (attribute.args_size() == 0) add_one(nullptr);
       for (const clang::Expr* lock : attribute.args()) add_one(lock);
@@ -106,6 +104,14 @@ class AstFacts : public SourceFacts {
     for (const auto* release : declaration->specific_attrs<clang::ReleaseCapabilityAttr>()) {
       add(*release, SyncRole::kUnlock, Success::kAlways);
     }
+    // The effects stand in for the body, so they must name every lock that it gives up.
+    const auto is_unnamed = [](const SyncEffect& effect) {
+      return effect.object.index == Operand::kNone;
+    };
+    for (const SyncEffect& effect : effects) {
+      if (is_unnamed(effect) && effect.role == SyncRole::kUnlock) return {};
+    }
+    llvm::erase_if(effects, is_unnamed);
     return effects;
   }
 

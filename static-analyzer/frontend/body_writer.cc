@@ -256,6 +256,16 @@ class BodyWriter {
     access.set_stride(element->size);
   }
 
+  // A large record among variable arguments lies in their block itself, and not behind a pointer.
+  uint32_t Passed(const llvm::CallBase& call, const llvm::Use& argument) {
+    const unsigned position = call.getArgOperandNo(&argument);
+    const llvm::FunctionType& type = *call.getFunctionType();
+    const uint32_t variable = values_.VariableOf(*argument);
+    if (position < type.getNumParams() || !call.isByValArgument(position)) return variable;
+    // In old C, a call with no prototype looks the same.
+    return values_.Copy({variable, values_.Load({variable}, 0)});
+  }
+
   void WriteCall(const llvm::CallBase& call) {
     if (call.getCalledOperand() == &markers_.thrower()) return;
     const bool has_result = !call.use_empty() && ValueTable::MayHoldPointer(*call.getType());
@@ -284,8 +294,7 @@ class BodyWriter {
       event.set_result(values_.NumberOf(call));
     }
     if (!has_result) event.set_flags(event.flags() | summary::NO_POINTER_RESULT);
-    for (const llvm::Value* argument : call.args())
-      event.add_arguments(values_.VariableOf(*argument));
+    for (const llvm::Use& argument : call.args()) event.add_arguments(Passed(call, argument));
     NoteVirtualCall(call, event);
     NoteNumbers(call, event);
   }

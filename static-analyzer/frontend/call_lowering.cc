@@ -5,6 +5,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Transforms/Utils/Local.h"
+#include "static-analyzer/frontend/runtime_parts.h"
 #include "static-analyzer/frontend/site_marking.h"
 #include "static-analyzer/function_name.h"
 #include "static-analyzer/operations.h"
@@ -14,10 +15,9 @@ namespace {
 
 using llvm::Value;
 
-constexpr llvm::StringLiteral kOnceProxy = "__once_proxy";
-constexpr llvm::StringLiteral kOnceFunction = "_ZSt11__once_call";
-constexpr llvm::StringLiteral kOnceArgument = "_ZSt15__once_callable";
-constexpr llvm::StringLiteral kThreadStateVtable = "_ZTVNSt6thread6_StateE";
+// The functions of the C library that may run the exit handlers.
+constexpr llvm::StringLiteral kExits[] = {"exit", "quick_exit", "err",   "errx",
+                                          "verr", "verrx",      "error", "error_at_line"};
 // The slots of std::thread::_State that a new thread calls.
 constexpr unsigned kRunSlot = 2;
 constexpr unsigned kDeleteSlot = 1;
@@ -48,6 +48,8 @@ class CallLowering {
         after_(&call) {}
 
   void Lower(const FunctionModel* model) {
+    if (function_.isDeclaration() && llvm::is_contained(kExits, function_.getName()))
+      Mark(summary::EXIT);
     if (model != nullptr && !(callee_.api.flat && model->flow.empty())) {
       LowerModelled(*model);
     } else if (!callee_.annotated.empty()) {
@@ -239,8 +241,6 @@ class CallLowering {
       FinishOnce(Argument(0));
     } else if (symbol == "__cxa_guard_abort") {
       Mark(summary::UNLOCK, Argument(0));
-    } else if (llvm::is_contained({"exit", "quick_exit", "err", "errx"}, symbol)) {
-      Mark(summary::EXIT);
     } else if (symbol == "pthread_exit" || symbol == "thrd_exit") {
       Mark(summary::END_THREAD);
     } else if (callee_.name.scope == "std::thread" &&
@@ -460,23 +460,6 @@ void AddStandIn(llvm::Function& function, const FunctionModel* model) {
   builder.CreateRet(result->getType()->isVoidTy() ? nullptr : result);
 }
 
-// Gives bodies and values to the parts of libstdc++ that would otherwise count as unknown code.
-void DefineRuntimeParts(llvm::Module& module) {
-  for (const llvm::StringRef name : {kOnceFunction, kOnceArgument, kThreadStateVtable}) {
-    llvm::GlobalVariable* variable = module.getNamedGlobal(name);
-    if (variable == nullptr) continue;
-    variable->setInitializer(llvm::Constant::getNullValue(variable->getValueType()));
-    variable->setLinkage(llvm::GlobalValue::LinkOnceAnyLinkage);
-  }
-  llvm::Function* proxy = module.getFunction(kOnceProxy);
-  llvm::GlobalVariable* target = module.getNamedGlobal(kOnceFunction);
-  if (proxy == nullptr || target == nullptr || !proxy->isDeclaration()) return;
-  proxy->setLinkage(llvm::GlobalValue::LinkOnceAnyLinkage);
-  llvm::IRBuilder<> builder(llvm::BasicBlock::Create(module.getContext(), "", proxy));
-  builder.CreateCall(proxy->getFunctionType(), builder.CreateLoad(builder.getPtrTy(), target));
-  builder.CreateRetVoid();
-}
-
 // The fast path of a static local's initialisation.
 void MarkGuardTest(llvm::LoadInst& load, Markers& markers) {
   if (!load.isAtomic() || !load.getPointerOperand()->getName().starts_with("_ZGV")) return;
@@ -524,26 +507,6 @@ void LowerLibraryCalls(llvm::Module& module, const LibraryModel& model, SourceFa
     // A thread's entry has a model, and is called like any other function.
     if (known != nullptr && !known->from_user && !function.isDeclarationForLinker()) continue;
     CallLowering(*call, callee->second, markers).Lower(known);
-  }
-}
-
-void ResolveOnceProxy(llvm::Function& function) {
-  const llvm::Module& module = *function.getParent();
-  const llvm::Function* proxy = module.getFunction(kOnceProxy);
-  if (proxy == nullptr) return;
-  llvm::Function* target = nullptr;
-  for (llvm::Instruction& instruction : llvm::instructions(function)) {
-    if (auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
-      const auto* variable = llvm::dyn_cast<llvm::IntrinsicInst>(store->getPointerOperand());
-      auto* stored = llvm::dyn_cast<llvm::Function>(store->getValueOperand());
-      if (stored && variable && variable->getArgOperand(0)->getName() == kOnceFunction) {
-        target = stored;
-      }
-    }
-    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call != nullptr && target != nullptr && call->getCalledOperand() == proxy) {
-      call->setCalledOperand(target);
-    }
   }
 }
 

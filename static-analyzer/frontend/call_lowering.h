@@ -12,8 +12,4 @@ namespace racehive::frontend {
 void LowerLibraryCalls(llvm::Module& module, const LibraryModel& model, SourceFacts& facts,
                        Markers& markers);
 
-// std::call_once hands its function to libstdc++ in a thread-local variable. Once the code that
-// sets it is inlined, this makes the call direct.
-void ResolveOnceProxy(llvm::Function& function);
-
 }  // namespace racehive::frontend

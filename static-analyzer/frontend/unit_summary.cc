@@ -23,6 +23,8 @@ bool InSystemLibrary(llvm::StringRef symbol) {
   static void* const libm = dlopen("libm.so.6", RTLD_LAZY);
   static void* const libstdcxx = dlopen("libstdc++.so.6", RTLD_LAZY);
   symbol.consume_front("\01");
+  // These lead to other code, which may.
+  if (llvm::is_contained({"dlopen", "dlmopen", "dlsym", "dlvsym"}, symbol)) return false;
   // A search of either covers libc, which they depend on.
   return llvm::any_of(std::array{libm, libstdcxx}, [&](void* library) {
     return library != nullptr && dlsym(library, symbol.str().c_str()) != nullptr;

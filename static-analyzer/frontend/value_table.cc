@@ -302,6 +302,7 @@ void ValueTable::DefineInstruction(const llvm::Instruction& instruction, uint32_
     const std::optional<llvm::TypeSize> size = local->getAllocationSize(layout_);
     summary::Statement& statement = Define(summary::STACK, result);
     statement.set_size(size ? SizeOrZero(size->getKnownMinValue()) : 0);
+    if (!local->isStaticAlloca()) statement.set_flags(summary::REPEATED);
     statement.set_label(StringIndex(local->getName().split('.').first));
   } else if (llvm::isa<llvm::LoadInst, llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
     const Address address = AddressOf(*instruction.getOperand(0));

@@ -23,6 +23,13 @@ struct Counter {
   long guarded = 0, shared = 0, bare = 0;
 };
 
+static Mutex outer;
+static long handed_over;
+static void Swap(Mutex* next) __attribute__((acquire_capability(next), release_capability(outer))) {
+  next->Lock();
+  outer.Unlock();
+}
+
 static void* Work(void* argument) {
   auto* counter = static_cast<Counter*>(argument);
   {
@@ -37,6 +44,11 @@ static void* Work(void* argument) {
   counter->shared++; // RACE a
   counter->mutex.Unlock();
   counter->bare++; // RACE b NAME Counter::bare
+  Mutex own;
+  outer.Lock();
+  Swap(&own);
+  handed_over++; // RACE c
+  own.Unlock();
   return nullptr;
 }
 

@@ -26,6 +26,7 @@ static void *work(void *arg) {
   while (!flag) usleep(10); // SPIN
   while (ready != 1) {} // SPIN
   for (int i = 0; numbers[i] != 0; i++) {} // RACE j
+  *(char *)arg = 0; // RACE k
   return arg;
 }
 
@@ -47,5 +48,6 @@ int main(int count, char **arguments) {
   strcat(record.log, "y"); // RACE i
   flag = ready = 1;
   numbers[2] = 0; // RACE j
+  count += arguments[0][0]; // RACE k
   return count;
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-long tagged, copied, variadic, exchanged, bytewise, reallocated, scanned, sorted;
+long tagged, copied, variadic, exchanged, bytewise, reallocated, scanned, sorted, boxed;
 struct box { char padding[200]; long *target; };
 struct point { double x, y, z; } point;
 union word { long whole; char bytes[8]; } word;
@@ -24,12 +24,19 @@ static void bump(int count, ...) {
   while (count-- > 0) ++*va_arg(list, long *); // RACE c
   va_end(list);
 }
+static void unbox(int count, ...) {
+  va_list list;
+  va_start(list, count);
+  *va_arg(list, struct box).target = 1; // RACE l
+  va_end(list);
+}
 static int compare(const void *a, const void *b) { sorted++; return a != b; } // RACE i
 
 static void *work(void *arg) {
   *(long *)(tag & ~(uintptr_t)1) = 1; // RACE a
   *box.target = 1; // RACE b
   bump(1, &variadic);
+  unbox(1, (struct box){.target = &boxed});
   *atomic_exchange(&slot, &exchanged) = 1; // RACE d
   *byte_copy = 1; // RACE e
   *grown[0] = 1; // RACE f
@@ -70,6 +77,7 @@ int main(int count, char **arguments) {
   sorted = 2; // RACE i
   own++; // SAFE
   lent = 2; // RACE j
+  boxed = 2; // RACE l
   int wanted = 0;
   sscanf(arguments[1], "%d", &wanted);
   if (wanted && strtol(arguments[2], NULL, 10) && getenv("HOME") == NULL) scanned = 1; // RACE k
