@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 
 from tests import counter_project, harness
@@ -134,10 +135,26 @@ class Build(counter_project.CounterProjectTest):
         self.write_cmake_project()
         self.execute("cmake", "-B", "old", "-G", "Ninja")
         errors = self.build("ninja -C old", status=harness.CANNOT_RUN).stderr
-        self.assertIn("CC=racehive-cc CXX=racehive-c++", errors)
-        self.execute("cmake", "-B", "new", "-G", "Ninja", CC="racehive-cc", CXX="racehive-c++")
-        self.build("ninja -C new")
+        options = ["-DCMAKE_C_COMPILER=racehive-cc", "-DCMAKE_CXX_COMPILER=racehive-c++"]
+        self.assertIn(" ".join(options), errors)
+        self.execute("cmake", "-B", "new", "-G", "Ninja", *options)
+        self.assertNotIn("another compiler", self.build("ninja -C new").stderr)
         self.assert_race_is_proven("new/program")
+
+    def test_a_makefile_that_names_its_compiler_by_a_full_path(self):
+        self.write("Makefile", MAKEFILE.replace("gcc", shutil.which("gcc")))
+        errors = self.build("make", status=harness.CANNOT_RUN).stderr
+        self.assertIn("add CC=racehive-cc CXX=racehive-c++ to make's arguments", errors)
+        errors = self.build("make CC=racehive-cc CXX=racehive-c++").stderr
+        self.assertNotIn("another compiler", errors)
+        self.assert_race_is_proven()
+
+    def test_names_an_object_that_went_round_the_wrappers(self):
+        self.write("idle.s", "")
+        script = f"{shutil.which('gcc')} -c counter.c && gcc -c idle.s && gcc main.c counter.o"
+        last = self.build(script).stderr.splitlines()[-1]
+        self.assertIn("warning: counter.o came from another compiler", last)
+        self.assertNotIn("another compiler", self.build(script.partition("&&")[2]).stderr)
 
     def test_meson(self):
         self.write("meson.build", MESON)

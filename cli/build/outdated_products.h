@@ -18,8 +18,6 @@ class OutdatedProducts {
   ~OutdatedProducts();
 
  private:
-  void Outdate(const std::filesystem::path& folder);
-
   std::map<std::filesystem::path, std::filesystem::file_time_type> dates_;
 };
 

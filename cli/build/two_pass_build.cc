@@ -15,6 +15,7 @@
 #include "base/status_macros.h"
 #include "base/subprocess.h"
 #include "cli/build/compiler_names.h"
+#include "cli/build/other_compilers.h"
 #include "cli/build/outdated_products.h"
 #include "nlohmann/json.hpp"
 #include "static-analyzer/instrument/wrapper/recording.h"
@@ -27,9 +28,8 @@ namespace fs = std::filesystem;
 using Units = std::vector<RecordedUnit>;
 
 constexpr char kNothingCompiled[] =
-    "the command compiled nothing through Racehive. If the tree is configured with a compiler's "
-    "full path, as CMake and Meson do, configure a new build folder with CC=racehive-cc "
-    "CXX=racehive-c++; otherwise clean it. Then give racehive build the command that compiles";
+    "the command compiled nothing through Racehive. Clean the tree, and give racehive build the "
+    "command that compiles";
 
 // In the folder of a pass's recording.
 constexpr char kUnseenCallersFile[] = "unseen-callers";
@@ -166,13 +166,21 @@ absl::Status AddProbes(const BuildRequest& request, const Units& units, const fs
 absl::Status BuildInstrumented(BuildRequest request) {
   RH_ASSIGN_OR_RETURN(const TemporaryFolder scratch, TemporaryFolder::Create());
   const fs::path recording = scratch.path() / "first";
+  // Files are dated by a coarser clock than ours.
+  const fs::file_time_type start = fs::last_write_time(scratch.path());
   const bool analyse = request.candidates != kAllCandidates;
   // Many makefiles name gcc or g++ themselves, and the command may be a compiler too.
   RH_RETURN_IF_ERROR(PutWrappersOnPath(scratch.path()));
   RH_ASSIGN_OR_RETURN(
       const Units units,
       RunPass(request.command, analyse ? kNoCandidates : kAllCandidates, recording));
-  if (units.empty()) return absl::FailedPreconditionError(kNothingCompiled);
+  const std::optional<std::string> other =
+      DescribeOtherCompiler(BuildFolders(request.command), start);
+  if (units.empty()) return absl::FailedPreconditionError(other.value_or(kNothingCompiled));
+  // Builds do use another compiler on purpose, as for their own tools.
+  const absl::Cleanup warn_last = [&other] {
+    if (other) Announce("warning: " + *other);
+  };
   if (!request.database.empty()) RH_RETURN_IF_ERROR(WriteDatabase(units, request.database));
   if (!analyse) return absl::OkStatus();
 
