@@ -16,14 +16,17 @@ std::string Locations::CommonestPointer(ObjectId object) const {
         const auto cells =
             graph_.points_to().CellsOf(access.body->NodeOf(access.statement->base()));
         if (!Has(*access.statement, summary::INDIRECT_LABEL)) continue;
-        counts[access.body->Text(access.statement->label())] +=
-            kMaxCells / std::max<size_t>(cells.size(), 1);
+        const size_t certainty = kMaxCells / std::max<size_t>(cells.size(), 1);
+        counts[access.body->Text(access.statement->label())] += certainty * certainty;
       }
     }
   }
   const auto best =
       absl::c_max_element(counts, [](const auto& a, const auto& b) { return a.second < b.second; });
-  return best == counts.end() ? "" : std::string(best->first);
+  // What many pointers lead to, such as every string that one helper makes, is named after none.
+  size_t total = 0;
+  for (const auto& [pointer, count] : counts) total += count;
+  return best == counts.end() || 2 * best->second < total ? "" : std::string(best->first);
 }
 
 std::string Locations::UserFunction(Position position) const {

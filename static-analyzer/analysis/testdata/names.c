@@ -10,6 +10,8 @@ static void clear(void **list, int count) {
   for (int i = 0; i < count; i++) list[i] = NULL; // RACE c NOT leaf::done
 }
 
+static char *title, *author, *path;
+
 static void *work(void *arg) {
   struct cell *cell = nodes[rand() % 2];
   for (struct cell **child = cell->children; child < cell->children + 4; child++)
@@ -17,12 +19,16 @@ static void *work(void *arg) {
   ((struct leaf *)nodes[rand() % 2])->done = 1; // RACE b NAME leaf::done
   void (*volatile call)(void **, int) = clear;
   call((void **)cell->children, 4);
+  *title = 1; // RACE d NAME memory allocated in main
+  *author = 1;
+  *path = 1;
   return arg;
 }
 
 int main(void) {
   nodes[0] = malloc(sizeof(struct leaf));
   nodes[1] = malloc(sizeof(struct cell));
+  title = author = path = malloc(8);
   pthread_t thread;
   pthread_create(&thread, NULL, work, NULL);
   work(NULL);
