@@ -92,7 +92,9 @@ class Package(counter_project.CounterProjectTest):
             if harness.proven_locations(report):
                 break
         self.assertEqual(harness.proven_locations(report), {"hits"}, json.dumps(report))
-        self.assertIn(" sent", self.execute(kit / "run", "--racehive-status").stdout)
+        status = [kit / "run", "--racehive-status"]
+        self.assertRegex(self.execute(*status).stdout, r'(?s){"id":.*\nReports +\d+ sent[^{]*$')
+        self.assertIn("Sent:", self.execute(*status, "--all").stdout)
 
     def test_bundle_refuses_a_plain_program_and_a_private_key(self):
         self.execute("gcc", "main.c", "counter.c", "-o", "plain")

@@ -54,6 +54,13 @@ class Run(harness.EndToEndTest):
         script = "racehive run --runs 3 -- sh -c 'grep line && ./program' <input"
         self.execute("sh", "-c", script)
 
+    def test_a_report_on_standard_output_has_it_to_itself(self):
+        self.build("racy/global_counter")
+        command = ["--runs=1", "--", "sh", "-c", "echo chatter; ./program"]
+        for option, start in [("--sarif=-", "{"), ("--junit=-", "<"), ("--json=/dev/stdout", "{")]:
+            output = self.execute("racehive", "run", option, *command, status=None).stdout
+            self.assertEqual(output[0], start, option)
+
     def test_failure_of_the_program(self):
         self.build("safe/semaphore")
         command = ["--runs", "2", "--", "sh", "-c", "./program; exit 3"]

@@ -26,7 +26,8 @@ void PrintLine(std::string_view label, std::string text) {
 }
 
 void PrintReports(std::string_view heading, std::span<const Spool::Item> items) {
-  if (!items.empty()) absl::PrintF("\n%s:\n", heading);
+  if (items.empty()) return;
+  absl::PrintF("%s:\n", heading);
   for (const Spool::Item& item : items) {
     Evidence evidence;
     std::string json;
@@ -34,6 +35,7 @@ void PrintReports(std::string_view heading, std::span<const Spool::Item> items) 
                        google::protobuf::util::MessageToJsonString(evidence, &json).ok();
     absl::PrintF("%s\n", whole ? json : "(damaged)");
   }
+  absl::PrintF("\n");
 }
 
 std::string DescribeCost(const AgentState& state) {
@@ -49,6 +51,14 @@ void PrintProject(const std::filesystem::path& folder, bool all_reports) {
   Spool spool(folder);
   const std::vector<Spool::Item> waiting = spool.List(Spool::Shelf::kWaiting);
   const std::vector<Spool::Item> sent = spool.List(Spool::Shelf::kSent);
+  // First, because one report can fill a screen.
+  if (all_reports) {
+    PrintReports("Sent", sent);
+    PrintReports("Refused", spool.List(Spool::Shelf::kRefused));
+    PrintReports("Waiting", waiting);
+  } else if (!sent.empty()) {
+    PrintReports("The last report sent (--all shows more)", std::span(sent).last(1));
+  }
   PrintLine("Folder", folder);
   PrintLine("Hive", state.hive());
   PrintLine("Last contact",
@@ -68,13 +78,6 @@ void PrintProject(const std::filesystem::path& folder, bool all_reports) {
         next.tasks(), [](const Task& task) { return task.pauses_size() > 0; });
     PrintLine("Next tasks", absl::StrFormat("build %016x: %d to watch, %d of them steered",
                                             next.build_id(), next.tasks_size(), steered));
-  }
-  if (all_reports) {
-    PrintReports("Sent", sent);
-    PrintReports("Refused", spool.List(Spool::Shelf::kRefused));
-    PrintReports("Waiting", waiting);
-  } else if (!sent.empty()) {
-    PrintReports("The last report sent (--all shows more)", std::span(sent).last(1));
   }
 }
 

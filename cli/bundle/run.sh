@@ -10,7 +10,8 @@ IFS= read -r program <"$kit/program"
 read -r hive <"$kit/hive"
 
 if [ "${1-}" = --racehive-status ]; then
-  exec "$kit/racehive" agent status
+  shift
+  exec "$kit/racehive" agent status "$@"
 fi
 
 printf >&2 '%s\n' "This is a test build of $program that looks for data races, and reports to $hive.

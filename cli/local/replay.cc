@@ -14,6 +14,7 @@
 #include "base/status_macros.h"
 #include "hive/core/experiments.h"
 #include "hive/core/report.h"
+#include "hive/core/report_words.h"
 #include "hive/core/tally.h"
 #include "static-analyzer/candidates_file.h"
 
@@ -57,7 +58,7 @@ std::vector<Way> EveryWay(const BuildIndex& build, uint64_t id) {
     for (const Candidate& candidate : build.list().candidates()) {
       for (const uint64_t writer : candidate.sites()) {
         const Site& site = *build.FindSite(writer);
-        if (site.kind() == READ || site.kind() == ATOMIC_READ) continue;
+        if (!words::Writes(site.kind())) continue;
         for (const uint64_t other : candidate.sites()) {
           if (!named(site, *build.FindSite(other))) continue;
           for (const auto& [paused, partner] :

@@ -4,16 +4,13 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/algorithm/container.h"
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
 #include "base/candidates_path.h"
 #include "base/status_macros.h"
 #include "cli/local/replay.h"
 #include "cli/output/output.h"
+#include "hive/core/report_words.h"
 #include "static-analyzer/candidates_file.h"
 
 namespace racehive {
@@ -58,8 +55,7 @@ void DeclareRunOptions(CLI::App& app, RunRequest& request) {
 absl::StatusOr<int> RunAndReport(const RunRequest& request) {
   RH_ASSIGN_OR_RETURN(CandidateList list, LoadCandidates(request.candidates));
   RunOptions options = request.run;
-  // The report must be all that is on standard output.
-  options.hide_output = request.output.json == "-";
+  options.hide_output = TakesStandardOutput(request.output);
   RH_ASSIGN_OR_RETURN(const std::unique_ptr<LocalRun> run,
                       LocalRun::Create(std::move(list), options));
   if (request.replay.empty()) {
@@ -74,11 +70,7 @@ absl::StatusOr<int> RunAndReport(const RunRequest& request) {
 
 std::string QuoteCommand(const std::vector<std::string>& words) {
   return absl::StrJoin(words, " ", [](std::string* text, const std::string& word) {
-    const bool plain = !word.empty() && absl::c_all_of(word, [](char letter) {
-      return absl::ascii_isalnum(letter) || absl::StrContains("-_./=:,+@%", letter);
-    });
-    absl::StrAppend(
-        text, plain ? word : absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'"));
+    text->append(racehive::words::ShellWord(word));
   });
 }
 

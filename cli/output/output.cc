@@ -73,7 +73,7 @@ absl::StatusOr<Policy> LoadPolicy(const OutputOptions& options) {
 }
 
 void PrintText(const Report& report, const OutputOptions& options) {
-  const bool taken = std::ranges::any_of(Destinations(options), IsStandardOutput);
+  const bool taken = TakesStandardOutput(options);
   const bool colour =
       isatty(taken ? STDERR_FILENO : STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
   (taken ? std::cerr : std::cout) << FormatText(report, options, colour) << std::flush;
@@ -127,6 +127,10 @@ absl::Status CheckOutputOptions(const OutputOptions& options) {
     files.push_back(path);
   }
   return LoadPolicy(options).status();
+}
+
+bool TakesStandardOutput(const OutputOptions& options) {
+  return std::ranges::any_of(Destinations(options), IsStandardOutput);
 }
 
 std::optional<int> OnlyListsTheBest(const OutputOptions& options) {

@@ -18,6 +18,9 @@ void DeclareOutputOptions(CLI::App& app, ReportKind kind, OutputOptions& options
 // Finds a bad baseline or a missing folder before a long run, and not after it.
 absl::Status CheckOutputOptions(const OutputOptions& options);
 
+// Whether one of the files is standard output, which must then hold nothing else.
+bool TakesStandardOutput(const OutputOptions& options);
+
 // Whether all that the report of an analysis shows is its spin flags and its best few candidates.
 // Empty if not, and otherwise how many.
 std::optional<int> OnlyListsTheBest(const OutputOptions& options);
