@@ -1,6 +1,7 @@
 """Measures a real hive under a simulated crowd, beside pgbench on the same database."""
 
 import argparse
+import contextlib
 import json
 import os
 import re
@@ -16,6 +17,12 @@ from pathlib import Path
 
 AGENTS = 20_000
 Figures = dict[str, float]
+
+
+def cpu_seconds(process: int) -> float:
+    """Its own, and that of the children that it has reaped."""
+    fields = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 class Bench:
@@ -99,6 +106,29 @@ class Bench:
             f"{figures['failures']:.0f} failures"
         )
 
+    def server_cpu(self) -> tuple[float, float]:
+        """Of the hive, and of PostgreSQL."""
+        postgres = int((self.folder / "postgres/postmaster.pid").read_text().split()[0])
+        children = Path(f"/proc/{postgres}/task/{postgres}/children").read_text().split()
+        total = 0.0
+        for process in [*map(int, children), postgres]:
+            # One that has just ended counts as its parent's.
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                total += cpu_seconds(process)
+        return cpu_seconds(self.hive.pid), total
+
+    def contacts(self) -> None:
+        """As real agents make them: a new connection, one report, and a fetch of tasks."""
+        before = self.server_cpu()
+        figures = self.steady("--batch=1", "--reconnect", "--then-fetch", "--agents=1000000")
+        self.settle()
+        count = figures["acknowledged"]
+        hive, postgres = (now - then for now, then in zip(self.server_cpu(), before, strict=True))
+        print(
+            f"Whole contacts: {count / figures['seconds']:,.0f}/s, each {1000 * hive / count:.2f} "
+            f"ms of the hive's CPU time and {1000 * postgres / count:.2f} ms of PostgreSQL's"
+        )
+
     def storm(self) -> None:
         # In two halves, to stay under the limit on one process's open files.
         half = ["storm", "--agents", str(AGENTS // 2), "--reports", str(self.options.storm // 2)]
@@ -137,7 +167,7 @@ class Bench:
         self.latency(self.throughput(baseline, 16) / 2)
         self.throughput(baseline, 1)
         self.throughput(baseline, 16, "--reconnect")
-        self.throughput(baseline, 1, "--reconnect", "--then-fetch", "--agents=1000000")
+        self.contacts()
         if self.options.storm:
             self.storm()
             baseline = self.pgbench()
