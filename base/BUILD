@@ -62,6 +62,7 @@ cc_library(
     srcs = ["subprocess.cc"],
     hdrs = ["subprocess.h"],
     deps = [
+        ":descriptor",
         ":files",
         ":status_macros",
         ":word_pointers",

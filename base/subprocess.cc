@@ -10,6 +10,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/status_macros.h"
 #include "base/word_pointers.h"
@@ -37,26 +38,19 @@ absl::Status CannotRun(int error, const std::vector<std::string>& command) {
 // open while a daemon that the child left behind is running.
 class Capture {
  public:
-  Capture() = default;
-  Capture(const Capture&) = delete;
-  Capture& operator=(const Capture&) = delete;
-  ~Capture() {
-    if (file_ >= 0) close(file_);
-  }
-
   absl::Status Redirect(int stream, posix_spawn_file_actions_t& actions) {
-    file_ = memfd_create("output", MFD_CLOEXEC);
-    if (file_ < 0) return absl::ErrnoToStatus(errno, "cannot capture a command's output");
-    posix_spawn_file_actions_adddup2(&actions, file_, stream);
+    file_ = Descriptor(memfd_create("output", MFD_CLOEXEC));
+    if (file_.get() < 0) return absl::ErrnoToStatus(errno, "cannot capture a command's output");
+    posix_spawn_file_actions_adddup2(&actions, file_.get(), stream);
     return absl::OkStatus();
   }
 
   absl::StatusOr<std::string> Contents() const {
-    return file_ < 0 ? std::string() : ReadFile(absl::StrCat("/proc/self/fd/", file_));
+    return file_.get() < 0 ? std::string() : ReadFile(absl::StrCat("/proc/self/fd/", file_.get()));
   }
 
  private:
-  int file_ = -1;
+  Descriptor file_;
 };
 
 }  // namespace

@@ -90,6 +90,7 @@ cc_library(
     hdrs = ["tally.h"],
     deps = [
         ":build_index",
+        ":report_words",
         "//proto:evidence",
         "//proto:pair_observation",
         "//proto:tally",

@@ -9,6 +9,7 @@
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
+#include "hive/core/report_words.h"
 #include "proto/pair_observation.h"
 
 namespace racehive {
@@ -169,7 +170,7 @@ bool ReachedBothSides(const BuildIndex& build, const Observation& seen) {
   if (!seen.pairs().empty() || !seen.races().empty()) return true;
   return absl::c_any_of(seen.sites(), [&](const SiteObservation& site) {
     const AccessKind kind = build.FindSite(site.site())->kind();
-    return kind != READ && kind != ATOMIC_READ && (seen.sites_size() > 1 || site.many_threads());
+    return words::Writes(kind) && (seen.sites_size() > 1 || site.many_threads());
   });
 }
 
