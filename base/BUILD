@@ -122,6 +122,7 @@ cc_library(
     srcs = ["source_lines.cc"],
     hdrs = ["source_lines.h"],
     deps = [
+        ":byte_order_mark",
         ":files",
         ":utf8",
         "@env//:absl",

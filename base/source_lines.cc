@@ -2,7 +2,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/utf8.h"
 
@@ -14,7 +14,7 @@ std::string SourceLines::At(const std::filesystem::path& file, uint32_t line) {
   std::vector<std::string>& lines = entry->second;
   if (is_new) {
     const std::string text = ReadFile(file).value_or("");
-    lines = absl::StrSplit(absl::StripPrefix(text, "\xEF\xBB\xBF"), '\n');
+    lines = absl::StrSplit(WithoutByteOrderMark(text), '\n');
   }
   if (line == 0 || line > lines.size()) return "";
   return ValidUtf8(absl::StripAsciiWhitespace(lines[line - 1]).substr(0, kMaxLength));

@@ -10,6 +10,7 @@ cc_library(
     srcs = ["unit_commands.cc"],
     hdrs = ["unit_commands.h"],
     deps = [
+        "//base:byte_order_mark",
         "//base:files",
         "//base:status_macros",
         "//static-analyzer:path_from_root",

@@ -77,6 +77,14 @@ class AstFacts : public SourceFacts {
     return layout;
   }
 
+  Declaration WhereDeclared(const llvm::GlobalVariable& variable) override {
+    const clang::Decl* declaration = generator_.GetDeclForMangledName(variable.getName());
+    if (declaration == nullptr || InSystemHeader(*declaration)) return {};
+    const clang::PresumedLoc place =
+        context_.getSourceManager().getPresumedLoc(declaration->getLocation());
+    return place.isValid() ? Declaration{place.getFilename(), place.getLine()} : Declaration{};
+  }
+
   llvm::SmallVector<SyncEffect, 1> AnnotatedEffects(const llvm::Function& function) override {
     llvm::SmallVector<SyncEffect, 1> effects;
     const clang::FunctionDecl* declaration = DeclarationOf(function);

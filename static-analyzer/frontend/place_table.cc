@@ -1,5 +1,6 @@
 #include "static-analyzer/frontend/place_table.h"
 
+#include "llvm/IR/InstrTypes.h"
 #include "static-analyzer/frontend/labels.h"
 #include "static-analyzer/path_from_root.h"
 
@@ -41,6 +42,27 @@ PlaceTable::Found PlaceTable::Find(const llvm::Instruction& instruction) const {
   Found found = Describe(*innermost->getScope(), innermost->getLine(), innermost->getColumn());
   found.in_library = true;
   return found;
+}
+
+void PlaceDestructions(llvm::Module& module, SourceFacts& facts) {
+  llvm::Function* registrar = module.getFunction("__cxa_atexit");
+  if (registrar == nullptr) return;
+  llvm::LLVMContext& context = module.getContext();
+  for (llvm::User* user : registrar->users()) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(user);
+    if (call == nullptr || call->arg_size() < 2 || !call->getDebugLoc() ||
+        call->getDebugLoc().getLine() != 0)
+      continue;
+    const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(call->getArgOperand(1));
+    const Declaration declared =
+        variable != nullptr ? facts.WhereDeclared(*variable) : Declaration();
+    if (declared.line == 0) continue;
+    llvm::DISubprogram* owner = call->getFunction()->getSubprogram();
+    llvm::DIFile* file =
+        llvm::DIFile::get(context, declared.file, owner->getUnit()->getDirectory());
+    call->setDebugLoc(llvm::DILocation::get(
+        context, declared.line, 0, llvm::DILexicalBlockFile::get(context, owner, file, 0)));
+  }
 }
 
 }  // namespace racehive::frontend

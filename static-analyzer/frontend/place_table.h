@@ -42,4 +42,8 @@ class PlaceTable {
   mutable llvm::DenseMap<const llvm::DIFile*, std::string> files_;
 };
 
+// Clang gives no line to the call that has a global destroyed at exit. This gives it the
+// variable's.
+void PlaceDestructions(llvm::Module& module, SourceFacts& facts);
+
 }  // namespace racehive::frontend

@@ -21,6 +21,12 @@ struct VariableLayout {
   uint64_t element_size = 0;
 };
 
+struct Declaration {
+  // As the compiler names it, so perhaps relative to the folder of the command.
+  std::string file;
+  unsigned line = 0;
+};
+
 // What only the syntax tree knows about a module. It keeps Clang's headers out of the other files.
 class SourceFacts {
  public:
@@ -36,6 +42,9 @@ class SourceFacts {
   virtual std::string FieldName(const llvm::StructType& type, uint64_t offset) = 0;
 
   virtual VariableLayout LayoutOf(const llvm::GlobalVariable& variable) = 0;
+
+  // Line zero unless the variable is the user's.
+  virtual Declaration WhereDeclared(const llvm::GlobalVariable& variable) = 0;
 
   // The locks that its thread-safety attributes say it takes and gives up.
   virtual llvm::SmallVector<SyncEffect, 1> AnnotatedEffects(const llvm::Function& function) = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
+#include "base/byte_order_mark.h"
 #include "base/files.h"
 #include "base/status_macros.h"
 #include "llvm/ADT/StringExtras.h"
@@ -104,8 +104,7 @@ absl::StatusOr<std::vector<UnitCommand>> ReadCompilationDatabase(const fs::path&
     return absl::InvalidArgumentError(absl::StrCat(file.string(), ": ", problem...));
   };
   if (NestingOf(text) > kMaxNesting) return refuse("nested more than ", kMaxNesting, " deep");
-  llvm::Expected<llvm::json::Value> document =
-      llvm::json::parse(absl::StripPrefix(text, "\xEF\xBB\xBF"));
+  llvm::Expected<llvm::json::Value> document = llvm::json::parse(WithoutByteOrderMark(text));
   if (!document) return refuse("not JSON: ", llvm::toString(document.takeError()));
   if (document->getAsArray() == nullptr) return refuse("expected a list of compile commands");
   std::vector<UnitCommand> units;

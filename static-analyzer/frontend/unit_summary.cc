@@ -57,6 +57,7 @@ class UnitWriter {
       if (function.isDeclaration()) continue;
       *out_.add_versions() = MarkSites(function, out_.id(), model_, facts_, markers_);
     }
+    PlaceDestructions(module_, facts_);
     LowerLibraryCalls(module_, model_, facts_, markers_);
     WriteFunctionList("llvm.global_ctors", *out_.mutable_constructors());
     WriteFunctionList("llvm.global_dtors", *out_.mutable_destructors());
