@@ -87,7 +87,7 @@ absl::Status CompleteRequest(Options& options, const std::vector<std::string>& c
     return absl::ErrnoToStatus(errno, absl::StrCat("cannot write ", request.trace));
   }
   const OutputOptions& output = options.output;
-  request.hide_output = output.json == "-" || output.sarif == "-" || output.junit == "-";
+  request.hide_output = TakesStandardOutput(output);
   request.replay_options = ReplayOptions(options);
   request.quoted_command = QuoteCommand(command);
   return CheckOutputOptions(output);
