@@ -70,6 +70,10 @@ class Runtime(harness.EndToEndTest):
         self.assertEqual(report["executions"], 10)
         self.assertNotEqual(report["candidates"], [])
 
+    def test_the_padding_of_a_reused_block_is_not_suspected(self):
+        report = self.report("check", "--runs", "3", SOURCES / "padding.c", "--", "-O2")
+        self.assertEqual({each["verdict"] for each in report["candidates"]}, {"TESTING"})
+
     def saved_control_file(self):
         self.build("simple")
         self.execute("racehive", "run", "--runs", "1", "--", "sh", "-c", SAVE_CONTROL, status=None)

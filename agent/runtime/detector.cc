@@ -54,11 +54,15 @@ uint8_t MaskOf(const Access& access, uintptr_t granule) {
   return (1U << to) - (1U << from);
 }
 
-void Compare(Arrival& arrival, const AccessTable::Cell& cell, uint8_t mask) {
+void Compare(Arrival& arrival, const AccessTable::Cell& cell, uintptr_t granule) {
   const Record& later = arrival.access.record;
+  const uint8_t mask = MaskOf(arrival.access, granule);
+  // A free covers the block's padding too, which the next allocation does not renew.
+  const bool inside_free = later.mode == abi::Mode::kFree &&
+                           granule != arrival.access.address >> AccessTable::kGranuleShift;
   for (const Record& earlier : cell.records) {
     if ((earlier.mask & mask) == 0 || earlier.thread == later.thread ||
-        !Conflict(earlier.mode, later.mode)) {
+        !Conflict(earlier.mode, later.mode) || (inside_free && earlier.mode == abi::Mode::kFree)) {
       continue;
     }
     const EventKind outcome = Classify(earlier, arrival);
@@ -121,15 +125,14 @@ void Detect(Arrival& arrival) {
       std::min(last, first + (rare ? kRecordedGranulesIfRare : kRecordedGranules) - 1);
   for (uintptr_t granule = first; granule <= last_recorded; ++granule) {
     table.Update(granule, rare, [&](AccessTable::Cell& cell) {
-      const uint8_t mask = MaskOf(access, granule);
-      Compare(arrival, cell, mask);
-      Insert(cell, access.record, mask);
+      Compare(arrival, cell, granule);
+      Insert(cell, access.record, MaskOf(access, granule));
     });
   }
   if (last_recorded == last) return;
   arrival.visit.MarkRare();
   table.ForEach(last_recorded + 1, last, [&](uintptr_t granule, const AccessTable::Cell& cell) {
-    Compare(arrival, cell, MaskOf(access, granule));
+    Compare(arrival, cell, granule);
     return true;
   });
 }

@@ -54,7 +54,8 @@ uint64_t ConstantArgument(const llvm::CallInst& call, unsigned index) {
 }
 
 bool ReadsMemory(const SiteKey& site) {
-  return site.extent == abi::Extent::kString || site.extent == abi::Extent::kVtable;
+  return site.extent == abi::Extent::kString || site.extent == abi::Extent::kVtable ||
+         site.extent >= abi::Extent::kCompared;
 }
 
 }  // namespace
