@@ -84,6 +84,7 @@ enum class Extent : uint8_t {
   kCompared,        // The string at the address, until it differs from the string `with`.
   kSearched,        // The bytes at the address, up to the first that is `with`.
   kSearchedString,  // The same, but not past a terminator.
+  kNumber,          // Blanks, a sign, digits of the base `with`, and the byte that ends them.
 };
 
 // Memory that a call certainly touches.
@@ -98,6 +99,8 @@ struct MemoryEffect {
   uint64_t limit = 0;
   // What the extent names. For `kValue` and `kResult`, the size of what they count, if not bytes.
   Operand with;
+  // Stands for `with` if it is not zero.
+  uint64_t with_number = 0;
   bool if_zero = false;
   bool after_call = false;
 };
@@ -131,6 +134,10 @@ struct FunctionModel {
   llvm::SmallVector<FlowEffect, 1> flow;
   // The printf format, whose `%s` arguments are read.
   Operand format;
+  // The scanf format, whose later arguments are written, as many as the result counts.
+  Operand scan_format;
+  // Names the static buffer that it returns, if other functions return it too.
+  std::string buffer;
   // It comes from the user's file, so it also describes a function that the program defines.
   bool from_user = false;
 };

@@ -226,10 +226,17 @@ class EntryParser {
       function_.memory.push_back({.mode = AccessMode::kWrite, .bytes = 1});
     } else if (effect_ == "format") {
       function_.format = TakeDirectOperand();
+    } else if (effect_ == "scan_format") {
+      function_.scan_format = TakeDirectOperand();
     } else {
       return false;
     }
     return true;
+  }
+
+  void TakeWith(MemoryEffect& effect) {
+    if (!TakeNumber(effect.with_number) || effect.with_number == 0)
+      effect.with = TakeDirectOperand();
   }
 
   MemoryEffect ParseRange(AccessMode mode) {
@@ -242,6 +249,9 @@ class EntryParser {
     } else if (Take("string")) {
       effect.extent = Extent::kString;
       effect.after_call = mode == AccessMode::kWrite;
+    } else if (Take("number")) {
+      effect.extent = Extent::kNumber;
+      TakeWith(effect);
     } else if (Take("stream")) {
       effect.extent = Extent::kStream;
       effect.bytes = 1;
@@ -261,7 +271,7 @@ class EntryParser {
       TakeNumber(effect.limit);
     }
     const bool counts = effect.extent == Extent::kValue || effect.extent == Extent::kResult;
-    if (counts && Take("times")) effect.with = TakeDirectOperand();
+    if (counts && Take("times")) TakeWith(effect);
     effect.if_zero = Take("if_zero");
     effect.after_call |= Take("after") || effect.if_zero || effect.extent == Extent::kResult ||
                          effect.address.index == Operand::kResult;
@@ -277,6 +287,9 @@ class EntryParser {
       function_.flow.push_back({*callback, TakeOperand(), TakeOptionalOperand()});
       // The runtime does not see such a thread start, nor what ordered it.
       function_.opaque |= *callback == FlowRole::kStarts;
+    } else if (effect_ == "buffer") {
+      if (operands_.empty()) Fail("needs a name");
+      if (!operands_.empty()) function_.buffer = operands_.pop_back_val();
     } else {
       return false;
     }

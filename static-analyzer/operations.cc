@@ -50,6 +50,10 @@ llvm::Value* ValueOf(const llvm::CallBase& call, Operand operand) {
   return exists ? call.getArgOperand(operand.index) : nullptr;
 }
 
+llvm::Value* Number(const llvm::CallBase& call, uint64_t value) {
+  return llvm::ConstantInt::get(llvm::Type::getInt64Ty(call.getContext()), value);
+}
+
 // Follows a chain of `<<` back to std::cout or one of its kin.
 bool IsStandardStream(const llvm::Value* stream) {
   while (const auto* call = llvm::dyn_cast<llvm::CallBase>(stream)) {
@@ -71,9 +75,27 @@ void AddEffect(llvm::CallBase& call, const MemoryEffect& effect, Accesses& acces
                       .with = ValueOf(call, effect.with),
                       .if_zero = effect.if_zero,
                       .after_call = effect.after_call});
-  if (effect.limit != 0) {
-    accesses.back().length =
-        llvm::ConstantInt::get(llvm::Type::getInt64Ty(call.getContext()), effect.limit);
+  if (effect.limit != 0) accesses.back().length = Number(call, effect.limit);
+  if (effect.with_number != 0) accesses.back().with = Number(call, effect.with_number);
+}
+
+// Adds a write of the first byte of each argument that a scanf has got to.
+void AddScannedValues(llvm::CallBase& call, int format_position, Accesses& accesses) {
+  llvm::StringRef format;
+  if (!call.getType()->isIntegerTy() ||
+      !llvm::getConstantStringInfo(call.getArgOperand(format_position), format) ||
+      format.contains('$')) {
+    return;
+  }
+  for (const auto [before, argument] :
+       llvm::enumerate(llvm::drop_begin(call.args(), format_position + 1))) {
+    if (!argument->getType()->isPointerTy()) return;
+    accesses.push_back({.mode = AccessMode::kWrite,
+                        .address = argument,
+                        .extent = Extent::kResult,
+                        .bytes = -before,
+                        .length = Number(call, 1),
+                        .after_call = true});
   }
 }
 
@@ -158,6 +180,7 @@ class Enumerator {
     if (const FunctionModel* known = ModelOfCall(call, model_)) {
       for (const MemoryEffect& effect : known->memory) AddEffect(call, effect, accesses);
       if (known->format.index >= 0) AddFormattedStrings(call, known->format.index, accesses);
+      if (known->scan_format.index >= 0) AddScannedValues(call, known->scan_format.index, accesses);
     }
     if (call.getFunctionType() != callee->getFunctionType()) return;
     for (const MemoryEffect& effect : model_.FindApi(*callee).memory) {
@@ -254,7 +277,7 @@ const FunctionModel* ModelOfCall(const llvm::CallBase& call, const LibraryModel&
     return is_word(flow.first) && is_word(flow.second);
   };
   const bool fits = llvm::all_of(known->sync, sync_fits) && is_pointer(known->format) &&
-                    llvm::all_of(known->memory, memory_fits) &&
+                    is_pointer(known->scan_format) && llvm::all_of(known->memory, memory_fits) &&
                     llvm::all_of(known->flow, flow_fits);
   return fits ? known : nullptr;
 }

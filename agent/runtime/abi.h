@@ -36,10 +36,11 @@ enum class Extent : uint8_t {
   kVtable,       // `size` is the pointer being stored. Storing the same one is no access.
   kStream,       // One byte of a C++ stream, or none of a standard one such as std::cout.
   // The bytes that a comparison or a search gets to. `size` has a limit above its low
-  // `kScanOperandBits`, and in them the other string or the byte that is looked for.
+  // `kScanOperandBits`, and in them the other string, the byte that is looked for, or the base.
   kCompared,
   kSearched,
   kSearchedString,
+  kNumber,
 };
 
 inline constexpr int kScanOperandBits = 48;

@@ -21,6 +21,17 @@ bool IsStandardStream(const char* stream) {
   return std::ranges::count(standard, stream) != 0;
 }
 
+// Letters and prefixes are left out, and a base of zero may turn out to be eight.
+uint64_t NumberLength(const char* text, uint8_t base) {
+  if (base == 1 || base > 36) return 0;
+  const int digits = base == 0 ? 8 : std::min<int>(base, 10);
+  const char* next = text;
+  while (*next == ' ') ++next;
+  if (*next == '-' || *next == '+') ++next;
+  while (*next >= '0' && *next < '0' + digits) ++next;
+  return next - text + 1;
+}
+
 uint64_t Scanned(abi::Extent extent, const char* text, uint64_t size) {
   const uint64_t limit = size >> abi::kScanOperandBits;
   const uint64_t operand = size - (limit << abi::kScanOperandBits);
@@ -54,6 +65,8 @@ uint64_t SizeOf(abi::Extent extent, const void* address, uint64_t size) {
     case abi::Extent::kSearched:
     case abi::Extent::kSearchedString:
       return Scanned(extent, text, size);
+    case abi::Extent::kNumber:
+      return NumberLength(text, size);
   }
   return 0;
 }

@@ -366,7 +366,8 @@ class CallLowering {
       return;
     }
     if (results_.empty() && call_.getType()->isPointerTy()) {
-      results_.push_back(&markers_.StaticMemoryOf(function_));
+      results_.push_back(
+          &markers_.StaticMemoryOf(model.buffer.empty() ? function_.getName() : model.buffer));
     }
     const auto sleeps = [](const SyncEffect& effect) { return effect.role == SyncRole::kSleep; };
     // Unlike a sleep, any other call tells that its loop does more than spin.

@@ -44,8 +44,8 @@ Marker& Markers::Unshare(llvm::CallBase& marker) {
   return markers_.emplace_back(std::move(copy));
 }
 
-llvm::GlobalVariable& Markers::StaticMemoryOf(const llvm::Function& function) {
-  const std::string name = (kStaticMemoryPrefix + function.getName()).str();
+llvm::GlobalVariable& Markers::StaticMemoryOf(llvm::StringRef function) {
+  const std::string name = (kStaticMemoryPrefix + function).str();
   if (llvm::GlobalVariable* known = module_.getNamedGlobal(name)) return *known;
   auto* memory = module_.getOrInsertGlobal(name, llvm::PointerType::get(module_.getContext(), 0));
   memory->setLinkage(llvm::GlobalValue::LinkOnceAnyLinkage);

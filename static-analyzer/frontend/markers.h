@@ -55,7 +55,7 @@ class Markers {
   llvm::Function& thrower() const { return thrower_; }
 
   // Memory of the library's own that `function` uses or returns.
-  llvm::GlobalVariable& StaticMemoryOf(const llvm::Function& function);
+  llvm::GlobalVariable& StaticMemoryOf(llvm::StringRef function);
 
   // Notes on a real instruction, which follow it when it is inlined.
   static void SetOperation(llvm::CallBase& call, uint64_t operation);

@@ -201,7 +201,7 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
       if (repeated.contains(access.site)) continue;
       llvm::Value* address = access.address;
       if (const auto* owner = llvm::dyn_cast<llvm::Function>(address)) {
-        address = &markers.StaticMemoryOf(*owner);
+        address = &markers.StaticMemoryOf(owner->getName());
       }
       insert_at(access.after_call ? InsertionPointAfter(instruction) : instruction.getIterator());
       markers.Insert(builder, std::move(marker), address);

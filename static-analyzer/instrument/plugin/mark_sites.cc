@@ -49,6 +49,8 @@ abi::Extent ExtentOf(const Access& access, const llvm::Instruction& instruction)
       return abi::Extent::kSearched;
     case Extent::kSearchedString:
       return abi::Extent::kSearchedString;
+    case Extent::kNumber:
+      return abi::Extent::kNumber;
     case Extent::kHeapBlock:
       return IsOperatorDelete(llvm::cast<llvm::CallBase>(instruction)) ? abi::Extent::kNewBlock
                                                                        : abi::Extent::kMallocBlock;
@@ -100,6 +102,7 @@ llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
     case Extent::kCompared:
     case Extent::kSearched:
     case Extent::kSearchedString:
+    case Extent::kNumber:
       return EmitScan(builder, access.with, length);
     case Extent::kConstant:
       return builder.getInt64(access.bytes);
@@ -115,10 +118,10 @@ llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
       return builder.getInt64(0);
     case Extent::kResult: {
       if (!instruction.getType()->isIntegerTy()) return builder.getInt64(0);
-      llvm::Value* result = builder.CreateSExtOrTrunc(&instruction, word);
-      llvm::Value* size = builder.CreateBinaryIntrinsic(
-          llvm::Intrinsic::umin, builder.CreateAdd(result, builder.getInt64(access.bytes)), length);
-      return builder.CreateSelect(builder.CreateIsNeg(result), builder.getInt64(0), in_bytes(size));
+      llvm::Value* count = builder.CreateAdd(builder.CreateSExtOrTrunc(&instruction, word),
+                                             builder.getInt64(access.bytes));
+      llvm::Value* size = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, count, length);
+      return builder.CreateSelect(builder.CreateIsNeg(count), builder.getInt64(0), in_bytes(size));
     }
   }
   llvm_unreachable("not an extent");
