@@ -63,6 +63,7 @@ cc_library(
     name = "state_roots",
     srcs = ["state_roots.cc"],
     hdrs = ["state_roots.h"],
+    deps = ["//base:user_folders"],
 )
 
 cc_library(

@@ -3,20 +3,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <string>
 
+#include "base/user_folders.h"
+
 namespace racehive {
-namespace {
 
 namespace fs = std::filesystem;
-
-fs::path FolderNamedBy(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && value[0] == '/' ? value : "";
-}
-
-}  // namespace
 
 bool StateRoot::Trusted() const {
   struct stat facts;
@@ -26,11 +19,8 @@ bool StateRoot::Trusted() const {
 
 std::vector<StateRoot> StateRoots() {
   std::vector<StateRoot> roots;
-  if (const fs::path state = FolderNamedBy("XDG_STATE_HOME"); !state.empty()) {
-    roots.push_back({state / "racehive"});
-  } else if (const fs::path home = FolderNamedBy("HOME"); !home.empty()) {
-    roots.push_back({home / ".local/state/racehive"});
-  }
+  if (const fs::path own = UserFolder("XDG_STATE_HOME", ".local/state"); !own.empty())
+    roots.push_back({own});
   const fs::path temporary = FolderNamedBy("TMPDIR");
   for (const fs::path& shared : {temporary.empty() ? "/tmp" : temporary, fs::path("/dev/shm")}) {
     roots.push_back({shared / ("racehive-" + std::to_string(geteuid())) / "state", true});

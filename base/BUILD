@@ -8,8 +8,8 @@ cc_library(
 )
 
 cc_library(
-    name = "cache_folder",
-    hdrs = ["cache_folder.h"],
+    name = "user_folders",
+    hdrs = ["user_folders.h"],
 )
 
 cc_library(

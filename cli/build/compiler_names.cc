@@ -7,11 +7,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "base/cache_folder.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
 #include "base/layout.h"
 #include "base/status_macros.h"
+#include "base/user_folders.h"
 
 namespace racehive {
 namespace {

@@ -39,6 +39,7 @@ cc_binary(
         "//agent:client",
         "//base:candidates_path",
         "//base:layout",
+        "//base:user_folders",
         "//cli:command",
         "//cli:hive_options",
         "//cli:remote",

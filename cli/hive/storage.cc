@@ -1,9 +1,8 @@
 #include "cli/hive/storage.h"
 
-#include <cstdlib>
-
 #include "base/layout.h"
 #include "base/status_macros.h"
+#include "base/user_folders.h"
 
 namespace racehive {
 
@@ -18,11 +17,7 @@ void DeclareStorageOptions(CLI::App& app, StorageOptions& options) {
 
 absl::StatusOr<std::filesystem::path> DataFolder(const StorageOptions& options) {
   if (!options.data.empty()) return options.data;
-  for (const auto& [variable, below] :
-       {std::pair("XDG_DATA_HOME", "racehive"), std::pair("HOME", ".local/share/racehive")}) {
-    const char* base = std::getenv(variable);
-    if (base != nullptr && base[0] == '/') return std::filesystem::path(base) / below;
-  }
+  if (auto usual = UserFolder("XDG_DATA_HOME", ".local/share"); !usual.empty()) return usual;
   return absl::InvalidArgumentError("HOME is not set: name a folder with --data");
 }
 

@@ -16,9 +16,9 @@ cc_library(
     ],
     deps = [
         "//agent:execution",
-        "//base:cache_folder",
         "//base:files",
         "//base:source_lines",
+        "//base:user_folders",
         "//cli/symbols:read_symbols",
         "//hive/core:planner",
         "//hive/core:report",

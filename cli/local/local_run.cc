@@ -183,7 +183,7 @@ absl::StatusOr<ExecutionResult> LocalRun::Execute(Assignment assignment,
   return result;
 }
 
-absl::StatusOr<std::vector<SymbolTable>> LocalRun::ReadSymbols() const {
+std::vector<SymbolTable> LocalRun::ReadSymbols() const {
   std::vector<SymbolTable> tables;
   const bool any_race = absl::c_any_of(
       tally_.candidates(), [](const auto& entry) { return entry.second.races_size() > 0; });
@@ -197,8 +197,8 @@ absl::StatusOr<std::vector<SymbolTable>> LocalRun::ReadSymbols() const {
   return tables;
 }
 
-absl::StatusOr<Report> LocalRun::MakeReport() {
-  RH_ASSIGN_OR_RETURN(std::vector<SymbolTable> symbols, ReadSymbols());
+Report LocalRun::MakeReport() {
+  std::vector<SymbolTable> symbols = ReadSymbols();
   if (build_->list().build_id() == kAllSitesBuild) {
     build_ = std::make_unique<BuildIndex>(DescribeRacingPairs(tally_, symbols));
   }

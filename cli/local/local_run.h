@@ -54,7 +54,7 @@ class LocalRun {
   const BuildIndex& build() const { return *build_; }
   const BuildTally& tally() const { return tally_; }
 
-  absl::StatusOr<Report> MakeReport();
+  Report MakeReport();
 
  private:
   LocalRun(CandidateList list, RunOptions options, std::unique_ptr<Session> session,
@@ -64,7 +64,7 @@ class LocalRun {
   void Assign(Assignment assignment);
   absl::Status Absorb(std::vector<Evidence> reports);
   absl::Status CheckInstrumented(const std::vector<SeenModule>& modules) const;
-  absl::StatusOr<std::vector<SymbolTable>> ReadSymbols() const;
+  std::vector<SymbolTable> ReadSymbols() const;
 
   const RunOptions options_;
   const std::unique_ptr<Session> session_;

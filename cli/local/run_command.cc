@@ -64,8 +64,7 @@ absl::StatusOr<int> RunAndReport(const RunRequest& request) {
   } else {
     RH_RETURN_IF_ERROR(Replay(*run, request.replay));
   }
-  RH_ASSIGN_OR_RETURN(Report report, run->MakeReport());
-  return DeliverReport(std::move(report), request.output);
+  return DeliverReport(run->MakeReport(), request.output);
 }
 
 std::string QuoteCommand(const std::vector<std::string>& words) {

@@ -25,9 +25,9 @@ cc_library(
     ],
     deps = [
         "//agent/sim:record",
-        "//base:cache_folder",
         "//base:files",
         "//base:fingerprint",
+        "//base:user_folders",
     ],
 )
 

@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "base/cache_folder.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
+#include "base/user_folders.h"
 
 namespace racehive::sim {
 namespace {

@@ -255,7 +255,7 @@ absl::StatusOr<Findings> Simulate(Request request, const CandidateList& list) {
                       LocalRun::Create(list, {.command = request.conditions.command}));
   Simulation simulation(request, list, *races);
   RH_RETURN_IF_ERROR(request.seed ? simulation.RunOne(attended) : simulation.RunMany());
-  RH_ASSIGN_OR_RETURN(Report report, races->MakeReport());
+  Report report = races->MakeReport();
   if (const auto& failed = simulation.failed()) *report.mutable_failed_seed() = *failed;
   return Findings{std::move(report), simulation.TakeText()};
 }

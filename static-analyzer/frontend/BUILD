@@ -101,10 +101,10 @@ cc_library(
     deps = [
         ":unit_commands",
         ":unit_summary",
-        "//base:cache_folder",
         "//base:files",
         "//base:fingerprint",
         "//base:layout",
+        "//base:user_folders",
         "//proto:summary",
         "//static-analyzer:path_from_root",
         "@env//:absl",

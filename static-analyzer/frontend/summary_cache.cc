@@ -4,10 +4,10 @@
 #include <chrono>
 
 #include "absl/strings/str_format.h"
-#include "base/cache_folder.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
 #include "base/layout.h"
+#include "base/user_folders.h"
 #include "llvm/Support/xxhash.h"
 
 namespace racehive::frontend {
