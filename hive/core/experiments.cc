@@ -58,8 +58,15 @@ Pause ForcingPause(const CandidateTally& tally, uint64_t paused, uint64_t partne
                    uint64_t attempts) {
   Pause pause = DirectedPause(paused, partner, FindPair(tally, paused, partner), attempts);
   // The race is known to exist, so a long wait is seldom wasted.
-  pause.set_first_micros(std::max(pause.first_micros(), 20'000U));
-  pause.set_max_micros(std::max(pause.max_micros(), 80'000U));
+  uint64_t micros = std::max(pause.first_micros(), 20'000U);
+  // The shortest gap may have been an accident of scheduling, and far below the usual one.
+  const auto site = std::ranges::find(tally.sites(), paused, &SiteTally::site);
+  if (site != tally.sites().end()) {
+    micros =
+        std::max(micros, std::min(2 * uint64_t{site->longest_timeout_micros()}, kLongestMicros));
+  }
+  pause.set_first_micros(micros);
+  pause.set_max_micros(std::max({pause.max_micros(), pause.first_micros(), 80'000U}));
   pause.set_order(order);
   return pause;
 }
@@ -155,8 +162,10 @@ void AddConfirmations(const BuildIndex& build, const Candidate& candidate,
     const uint64_t failures = Failures(order.alone());
     const uint64_t survivals = order.alone().observed() - failures;
     Pause pause = RepeatOrder(tally, race, order);
+    // A program that also fails undisturbed needs a longer run of failures.
+    const uint64_t allowed = kConfirmations + std::min(failures, kConfirmations) + retries;
     if (Failures(order.forced()) == 0 || survivals > failures ||
-        Attempts(tally, pause.site(), pause.partner(), pause.order()) > kConfirmations + retries) {
+        Attempts(tally, pause.site(), pause.partner(), pause.order()) > allowed) {
       continue;
     }
     const float evidence =

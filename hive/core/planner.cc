@@ -18,6 +18,10 @@ constexpr uint32_t kFullMicros = 200'000;
 // Agents who ask at once share this many assignments' worth of the best experiments.
 constexpr size_t kTurnsOfExperiments = 8;
 
+// A busy machine stretches gaps. So forced orders share at least this much time, since a site that
+// is reached once has no second try.
+constexpr uint32_t kMicrosForForcing = 160'000;
+
 // An experiment is a long shot beside one that is worth this many times more.
 constexpr float kLongShot = 6;
 // A gentle tester can afford few pauses, and they are taken in the order in which they come up.
@@ -154,6 +158,10 @@ class AssignmentBuilder {
       if (forces) taken.insert(experiment.pause.partner());
       ++pauses;
       Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
+      if (forces) {
+        const auto share = static_cast<uint32_t>(kMicrosForForcing / std::min(most, shared));
+        pause.set_first_micros(std::clamp(share, pause.first_micros(), pause.max_micros()));
+      }
       pause.set_first_micros(std::min(pause.first_micros(), limit));
       pause.set_max_micros(std::min(pause.max_micros(), limit));
       if (forces) assignment_.set_concurrent_pauses(1);

@@ -67,6 +67,18 @@ TEST(Planner, ACrashAfterSteeringStopsGentleTesters) {
   EXPECT_FALSE(PausesFor(hive, STEERING_FULL).empty());
 }
 
+TEST(Planner, AForcedOrderOutwaitsAPauseThatWasTooShort) {
+  Hive hive;
+  hive.Add(Forced(EXIT_CRASH));
+  Evidence missed = Ordered(10);
+  AddTimeout(missed);
+  missed.mutable_observations(0)->mutable_sites(0)->set_longest_timeout_micros(90'000);
+  hive.Add(missed);
+  const Pause pause = PausesFor(hive, STEERING_FULL).at(0);
+  EXPECT_EQ(pause.order(), ORDER_ARRIVER_FIRST);
+  EXPECT_EQ(pause.first_micros(), 180'000U);
+}
+
 TEST(Planner, OnlyFullSteeringForcesOrdersAndItRepeatsACrash) {
   Hive hive;
   hive.Add(Reached());

@@ -98,12 +98,24 @@ Harm JudgeHarm(const RaceTally& race, const ExecutionTally& executions) {
   const ExitCounts& control = executions.unsteered();
   Harm harm = NO_HARM;
   for (const OrderTally& order : race.orders()) {
-    const auto causes = [&](uint64_t (ExitCounts::*failures)() const) {
-      const uint64_t alone = (order.alone().*failures)();
+    // Pausing either side gives the same order, though not the same timing around it.
+    const auto fails_after = [&](auto failures, bool either_side) {
+      uint64_t alone = 0;
+      uint64_t forced = 0;
+      uint64_t trials = 0;
+      for (const OrderTally& way : race.orders()) {
+        if (either_side ? way.winner() != order.winner() : &way != &order) continue;
+        alone += (way.alone().*failures)();
+        forced += (way.forced().*failures)();
+        trials += way.alone().observed();
+      }
       // A failure beside other forced races counts once, and only when one alone bears it out.
-      const uint64_t beside = alone > 0 && (order.forced().*failures)() > alone ? 1 : 0;
-      return BeyondChance(alone + beside, order.alone().observed() + beside, (control.*failures)(),
+      const uint64_t beside = alone > 0 && forced > alone ? 1 : 0;
+      return BeyondChance(alone + beside, trials + beside, (control.*failures)(),
                           control.observed());
+    };
+    const auto causes = [&](auto failures) {
+      return fails_after(failures, false) || fails_after(failures, true);
     };
     if (causes(&ExitCounts::crashes)) return CRASH;
     if (causes(&ExitCounts::hangs)) harm = HANG;

@@ -20,6 +20,17 @@ Harm HarmOf(const Hive& hive) {
   return JudgeHarm(hive.tally.candidates().at(kCandidate).races(0), hive.tally.executions());
 }
 
+TEST(Verdict, CrashesOfOneOrderAddUpWhicheverSideWasPaused) {
+  Hive hive;
+  hive.Add(Reached());
+  Evidence crash = Forced(EXIT_CRASH);
+  hive.Add(crash);
+  EXPECT_EQ(HarmOf(hive), NO_HARM);
+  crash.mutable_forced(0)->set_paused(kRead);
+  hive.Add(crash);
+  EXPECT_EQ(HarmOf(hive), CRASH);
+}
+
 TEST(Verdict, SilenceIsNotSafety) {
   Hive hive;
   Evidence one_side = Reached();
