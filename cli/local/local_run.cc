@@ -27,6 +27,8 @@ namespace {
 constexpr int kMostSteered = 256;
 constexpr int kMostSteeredWhileRunning = 4;
 constexpr absl::Duration kLongestTrial = absl::Seconds(10);
+constexpr int kUnsampledEvery = 6;
+constexpr absl::Duration kQuickExecution = absl::Seconds(3);
 constexpr size_t kShownOutput = 2000;
 // A program that nobody has disturbed may be waiting for a timer or a signal.
 constexpr absl::Duration kStuckUnsteered = absl::Seconds(30);
@@ -211,19 +213,24 @@ Report LocalRun::MakeReport() {
 
 absl::Status Validate(LocalRun& run) {
   const RunOptions& options = run.options();
+  bool unsampled_is_quick = false;
   for (int execution = 0; execution < options.runs; ++execution) {
     // The first two only watch: they direct the steering, and are its control group. The first
     // samples, so that it shows the program at its usual speed.
     const int watching = options.runs > 3 ? 2 : 1;
     Assignment assignment =
         run.Plan(execution < watching ? STEERING_OFF : STEERING_FULL, kMostSteered);
-    assignment.set_unsampled(options.runs > 1 && execution == watching - 1);
+    // One access among millions is seen only unsampled, and one schedule may hide its race.
+    const bool unsampled = (options.runs > 1 && execution == watching - 1) ||
+                           (unsampled_is_quick && execution % kUnsampledEvery == 0);
+    assignment.set_unsampled(unsampled);
     // A server may never be started a second time.
     std::optional<absl::Duration> replan;
     if (execution == 0 && !assignment.unsampled()) {
       replan = options.runs == 1 ? absl::Milliseconds(100) : kLongestTrial;
     }
     RH_ASSIGN_OR_RETURN(const ExecutionResult result, run.Execute(std::move(assignment), replan));
+    if (unsampled) unsampled_is_quick = result.elapsed < kQuickExecution;
     const bool nothing_to_test =
         run.build().list().candidates().empty() && run.build().list().build_id() != kAllSitesBuild;
     if (result.interrupted_by != 0 || nothing_to_test) break;

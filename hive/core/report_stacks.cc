@@ -90,7 +90,12 @@ Place Symbolizer::Locate(const Site* site, const Places& stack, const Places& th
   // other stack without one has been cut short.
   const bool destroys = std::ranges::any_of(
       stack, [](const Place& frame) { return absl::StrContains(frame.function(), '~'); });
-  return in_library && destroys ? stack[0] : site->places(0);
+  if (!in_library || !destroys) return site->places(0);
+  // The analysis lists such a destructor at the global's declaration, with no column.
+  const auto declares = [](const Place& place) { return place.column() == 0; };
+  return std::ranges::count_if(site->places(), declares) == 1
+             ? *std::ranges::find_if(site->places(), declares)
+             : stack[0];
 }
 
 void Symbolizer::Expand(const Frame& frame, Places& stack) const {
