@@ -81,7 +81,8 @@ def hive(shell: Shell) -> Iterator[str]:
             command, env=shell.environment, stdout=subprocess.PIPE, stderr=errors, text=True
         )
     try:
-        listening = {}
+        assert process.stdout is not None
+        listening: dict[str, str] = {}
         while not {"grpc", "http"} <= listening.keys():
             line = process.stdout.readline()
             if not line:
@@ -103,7 +104,7 @@ def create_token(shell: Shell, role: str, name: str) -> str:
 def outcomes(shell: Shell) -> dict[str, set[str]]:
     """Maps each location to its verdict and the harm of its races."""
     command = ["racehive", "report", "--project", PROJECT, "--json", "-"]
-    found = {}
+    found: dict[str, set[str]] = {}
     for candidate in json.loads(shell.run(*command, statuses=(0, 66)))["candidates"]:
         harms = [race["harm"] for race in candidate["races"] if "harm" in race]
         found.setdefault(candidate["location"], set()).update([candidate["verdict"], *harms])

@@ -15,7 +15,7 @@ def main() -> None:
         result = event.get("testResult")
         if not result:
             continue
-        cases = []
+        cases: list[ElementTree.Element] = []
         for output in result.get("testActionOutput", []):
             if output["name"] == "test.xml":
                 cases += ElementTree.parse(unquote(urlparse(output["uri"]).path)).iter("testcase")

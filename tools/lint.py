@@ -20,6 +20,7 @@ TOOLS = [
     (r"(BUILD|WORKSPACE|\.bzl)$", "buildifier -mode=check -lint=warn", "buildifier"),
     (r"(\.sh|\.bash|^dev|^\.ci/run)$", "shellcheck --shell=bash --external-sources", None),
     (r"\.py$", "ruff check --quiet --no-cache", "ruff check --quiet --no-cache --fix-only"),
+    (r"^(examples|tools)/.*\.py$", "mypy --strict --no-error-summary --cache-dir=/dev/null", None),
     (r"\.py$", "ruff format --quiet --no-cache --diff", "ruff format --quiet --no-cache"),
 ]
 

@@ -2,6 +2,7 @@
 channels:
   - conda-forge
 dependencies:
+  - mypy=2.3.0
   - ruff=0.16.9
   # Build systems that `racehive build` must work under
   - automake=1.19
