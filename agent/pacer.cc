@@ -20,9 +20,8 @@ constexpr double kDrawRate = 0.1;
 constexpr double kWindowRate = 0.025;
 constexpr absl::Duration kLongestWindow = absl::Milliseconds(5);
 constexpr absl::Duration kMostPerRound = absl::Milliseconds(8);
-// Each look at the same hot sites teaches less. So a round waits until the programs have run for
-// this many times what the trial's probes have cost, and savings last for more trials.
-constexpr int kRoundSpacing = 4;
+// Ticks come faster during a flood of events, and rounds must not.
+constexpr absl::Duration kShortestRound = absl::Milliseconds(90);
 // What raising the quota by one costs at a hot site. The sites of a small plan may all be hot.
 constexpr absl::Duration kCostOfQuota = absl::Nanoseconds(150);
 constexpr uint32_t kHotSites = 32;
@@ -79,7 +78,6 @@ void Pacer::DivideBalance() {
   // Each pause gives the sites their quota again.
   quota_ = absl::FDivDuration(RoundTarget(), kCostOfQuota * hot * (1 + planned_.pauses));
   target_.reset();
-  trial_probes_ = absl::ZeroDuration();
 }
 
 absl::Duration Pacer::RoundTarget() const {
@@ -91,9 +89,8 @@ void Pacer::Earn(const Usage& usage) {
   probes_ -= usage.probes;
   pauses_ -= usage.pauses;
   const absl::Duration own = AtLeastZero(usage.program_cpu - usage.probes);
-  trial_probes_ += usage.probes;
   round_probes_ += usage.probes;
-  round_cpu_ += own;
+  round_length_ += usage.elapsed;
   if (!budget_) {
     probes_ = std::min(probes_ + own * kLocalProbeShare, kLocalProbeSavings);
     pauses_ = std::min(pauses_ + usage.elapsed * kLocalPauseShare, kLocalPauseSavings);
@@ -105,12 +102,12 @@ void Pacer::Earn(const Usage& usage) {
 }
 
 bool Pacer::BeginRoundIfDue() {
-  if (budget_ && round_cpu_ < trial_probes_ * kRoundSpacing) return false;
+  if (budget_ && target_ && round_length_ < kShortestRound) return false;
   if (target_ && round_probes_ > absl::ZeroDuration()) {
     quota_ *= std::clamp(absl::FDivDuration(*target_, round_probes_), 0.25, 2.0);
   }
   quota_ = std::clamp(quota_, 1.0, kMostQuota);
-  round_probes_ = round_cpu_ = absl::ZeroDuration();
+  round_probes_ = round_length_ = absl::ZeroDuration();
   target_ = probes_ > kBroke ? std::optional(RoundTarget()) : std::nullopt;
   return target_.has_value();
 }

@@ -83,10 +83,8 @@ class Pacer {
   double quota_ = 0;
   // What the last round was meant to cost, if there was one.
   std::optional<absl::Duration> target_;
-  // The cost of probes in this trial and in this round, and the programs' own time in this round.
-  absl::Duration trial_probes_;
   absl::Duration round_probes_;
-  absl::Duration round_cpu_;
+  absl::Duration round_length_;
 };
 
 }  // namespace racehive

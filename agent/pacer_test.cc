@@ -68,24 +68,17 @@ TEST(Pacer, RestsUntilItCanAffordALongPause) {
   EXPECT_GE(grant.pauses, kLong);
 }
 
-TEST(Pacer, RoundsOfATrialComeEverLaterAndNotWithEachTick) {
-  Pacer pacer(Budget{});
-  const auto rounds_in_a_second = [&] {
+TEST(Pacer, QuickTicksBringNoMoreRounds) {
+  const auto rounds_in_a_second = [](int ticks) {
+    Pacer pacer(Budget{});
     int rounds = 0;
-    for (int tick = 0; tick < 200; ++tick) {
-      if (!pacer.Settle({.program_cpu = absl::Milliseconds(5)}).new_round) continue;
-      ++rounds;
-      pacer.Settle({.program_cpu = absl::Milliseconds(8), .probes = absl::Milliseconds(8)});
+    for (int tick = 0; tick < ticks; ++tick) {
+      rounds += pacer.Settle({.elapsed = absl::Seconds(1) / ticks}).new_round ? 1 : 0;
     }
     return rounds;
   };
-  const int first = rounds_in_a_second();
-  EXPECT_LT(first, 10);
-  const int second = rounds_in_a_second();
-  EXPECT_GT(second, 0);
-  EXPECT_LT(second, first);
-  pacer.BeginTrial({});
-  EXPECT_EQ(rounds_in_a_second(), first);
+  EXPECT_EQ(rounds_in_a_second(10), 10);
+  EXPECT_LE(rounds_in_a_second(200), 12);
 }
 
 TEST(Pacer, SavesNoMoreThanASecond) {

@@ -15,6 +15,8 @@ namespace {
 
 constexpr uint32_t kGentleMicros = 20'000;
 constexpr uint32_t kFullMicros = 200'000;
+// A gentle tester's pause that is longer loses worth in proportion.
+constexpr float kCheapMicros = 5'000;
 // Agents who ask at once share this many assignments' worth of the best experiments.
 constexpr size_t kTurnsOfExperiments = 8;
 
@@ -54,7 +56,9 @@ Experiment ForGentleTester(Experiment experiment, Verdict verdict, uint64_t atte
   // rest.
   experiment.value *=
       (0.5F + experiment.candidate->score()) / std::sqrt(1 + static_cast<float>(attempts));
-  if (experiment.gap_micros > kGentleMicros) experiment.value /= 8;
+  experiment.value *= kCheapMicros / std::clamp<float>(experiment.pause.first_micros(),
+                                                       kCheapMicros, kGentleMicros);
+  if (experiment.gap_micros > kGentleMicros) experiment.value /= 2;
   if (verdict == TRUE_RACE) experiment.value /= 4;
   // Unless nothing ordered the pair, one pause says enough.
   if (!experiment.suspected) experiment.pause.set_max_micros(experiment.pause.first_micros());
@@ -245,7 +249,12 @@ Assignment Planner::Plan(const PlanRequest& request) const {
   if (request.steering == STEERING_GENTLE) {
     const Shortlist discoveries = agenda_->gentle.Among(reached, storage[0]);
     const bool is_short = std::ssize(agenda_->list.candidates()) <= kTasksWhileSteering;
-    if (Promising(discoveries) && (is_short || Mix(~request.seed) % kSurveyEvery != 0)) {
+    // Many races show at first sight, so every candidate gets a look before any is steered.
+    const bool surveys =
+        Mix(~request.seed) % kSurveyEvery == 0 ||
+        std::cmp_less(agenda_->executions * static_cast<uint64_t>(request.max_tasks),
+                      agenda_->list.candidates_size());
+    if (Promising(discoveries) && (is_short || !surveys)) {
       // With no budget, one machine does both at once.
       if (request.budgeted) builder.LimitTasks(kTasksWhileSteering);
       builder.Steer(discoveries, most);

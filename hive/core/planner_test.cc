@@ -127,6 +127,8 @@ TEST(Planner, AGentleTesterEitherSurveysOrSteers) {
   };
   EXPECT_EQ(sizes(), std::set({1000}));
   hive.Add(Ordered(10));
+  EXPECT_EQ(sizes(), std::set({1000})) << "half of the list has had no look yet";
+  hive.Add(Reached());
   EXPECT_EQ(sizes(), std::set({16, 1000}));
 }
 

@@ -13,6 +13,8 @@ from tests.harness import EndToEndTest, Report, Word, stop
 
 Figures = dict[str, Any]
 MEASURES = ["cpu_seconds", "wall_seconds"]
+# In the steady state an agent saves up no more than this.
+BURST_SECONDS = 0.1
 
 
 def row(*cells: object) -> None:
@@ -84,6 +86,14 @@ class Bench(EndToEndTest):
         agent.stdout.readline()
         return agent
 
+    def spend_starting_balance(self, program: Program, tester: dict[str, str]) -> None:
+        while True:
+            self.execute(program.instrumented, *self.arguments)
+            status = self.execute("racehive", "agent", "status", **tester).stdout
+            left = re.search(r"(\S+) s left in the budget", status)
+            if left and float(left[1]) <= BURST_SECONDS:
+                return
+
     def hive_report(self, program: Program) -> Report:
         return self.report(
             "report", "--project", program.source.stem.replace("_", "-"), status=None
@@ -118,10 +128,9 @@ class Bench(EndToEndTest):
         cells = [(name, measure) for name in ["no agent", "agent"] for measure in MEASURES]
         table, notes = [], []
         for program in self.programs():
-            agent = self.start_agent(self.publish(program))
-            # The agent earns nothing while the other builds run, so it spends its balance alone.
-            for _ in range(self.options.warm_up):
-                self.execute(program.instrumented, *self.arguments)
+            tester = self.publish(program)
+            agent = self.start_agent(tester)
+            self.spend_starting_balance(program, tester)
             latency = ["--figure", "p99_ns"] if program.source.stem == "kv_server" else []
             figures = self.compare(
                 program, self.options.rounds, "--agent", str(agent.pid), *latency
@@ -199,7 +208,6 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=4)
     parser.add_argument("--scale", type=int, default=100, help="percent of the usual input")
     parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--warm-up", type=int, default=80, help="executions that spend the balance")
     bench = Bench(parser.parse_args())
     bench.setUp()
     try:
