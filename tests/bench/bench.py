@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import re
 import statistics
 import subprocess
@@ -87,12 +88,16 @@ class Bench(EndToEndTest):
         return agent
 
     def spend_starting_balance(self, program: Program, tester: dict[str, str]) -> None:
-        while True:
-            self.execute(program.instrumented, *self.arguments)
+        before, left = math.inf, 1.0
+        # Tasks that cost less than they earn never spend it.
+        while BURST_SECONDS < left < before:
+            agent = self.start_agent(tester)
+            for _ in range(10):
+                self.execute(program.instrumented, *self.arguments)
+            # It saves its balance when it stops.
+            stop(agent)
             status = self.execute("racehive", "agent", "status", **tester).stdout
-            left = re.search(r"(\S+) s left in the budget", status)
-            if left and float(left[1]) <= BURST_SECONDS:
-                return
+            before, left = left, float(re.findall(r"(\S+) s left in the budget", status)[0])
 
     def hive_report(self, program: Program) -> Report:
         return self.report(
@@ -129,8 +134,8 @@ class Bench(EndToEndTest):
         table, notes = [], []
         for program in self.programs():
             tester = self.publish(program)
-            agent = self.start_agent(tester)
             self.spend_starting_balance(program, tester)
+            agent = self.start_agent(tester)
             latency = ["--figure", "p99_ns"] if program.source.stem == "kv_server" else []
             figures = self.compare(
                 program, self.options.rounds, "--agent", str(agent.pid), *latency
