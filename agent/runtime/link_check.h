@@ -34,9 +34,8 @@ inline bool IsSystemLibrary(std::string_view path) {
   static constexpr std::string_view kPrefixes[] = {"libc.",  "libm.",    "libm-",     "libstdc++.",
                                                    "libgcc", "ld-linux", "linux-vdso"};
   path.remove_prefix(path.rfind('/') + 1);
-  return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) {
-    return std::string_view(path.data(), std::min(path.size(), prefix.size())) == prefix;
-  });
+  return std::ranges::any_of(kPrefixes,
+                             [&](std::string_view prefix) { return path.starts_with(prefix); });
 }
 
 }  // namespace racehive::abi

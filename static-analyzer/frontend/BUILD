@@ -48,6 +48,8 @@ cc_library(
         "body_writer.h",
         "call_lowering.cc",
         "call_lowering.h",
+        "container_parts.cc",
+        "container_parts.h",
         "labels.cc",
         "labels.h",
         "markers.cc",
