@@ -57,4 +57,5 @@ class ByName(harness.EndToEndTest):
     def test_the_linker_still_prints_what_it_was_asked_for(self):
         self.build([], SHARED)
         done = self.execute("racehive-cc", "-O2", "-pthread", "main.c", *SHARED, "-Wl,-M")
-        self.assertIn("Linker script and memory map", done.stdout)
+        self.assertIn("\n\nLinker script and memory map\n", done.stdout)
+        self.assertRegex(done.stdout, r"\.text .*/main-\w+\.o\n")

@@ -62,15 +62,15 @@ absl::StatusOr<int> LinkAndCheckCallers(Words link, const std::string& product) 
   link.emplace_back("-Wl,--trace");
   RH_ASSIGN_OR_RETURN(const ProcessResult linked, RunProcess(link, {.capture_output = true}));
   std::set<std::string_view> files = {product};
-  const Words lines = absl::StrSplit(linked.output, '\n', absl::SkipEmpty());
-  for (const std::string& line : lines) {
-    if (const std::string_view file = TracedFile(line); !file.empty()) {
-      files.insert(file);
-    } else if (!line.ends_with(".o")) {
-      // Clang has removed its temporary objects. Anything else was asked for, such as a map.
-      std::cout << line << '\n';
-    }
+  bool only_traced = true;
+  for (const std::string_view line : absl::StrSplit(linked.output, '\n', absl::SkipEmpty())) {
+    const std::string_view file = TracedFile(line);
+    if (!file.empty()) files.insert(file);
+    // Clang has removed its temporary objects.
+    only_traced &= !file.empty() || line.ends_with(".o");
   }
+  // The user has asked for more, such as a map, whose lines may look like the trace's.
+  if (!only_traced) std::cout << linked.output << std::flush;
   if (linked.exit_status != 0) return linked.exit_status;
 
   Words check = {layout::Executable("racehive-callers")};
