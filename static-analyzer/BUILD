@@ -25,6 +25,7 @@ cc_library(
     hdrs = ["library_model.h"],
     deps = [
         ":function_name",
+        "//base:byte_order_mark",
         "//static-analyzer/models:builtin",
         "@env//:llvm_headers",
     ],

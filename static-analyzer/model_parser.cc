@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "base/byte_order_mark.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -288,8 +289,11 @@ class EntryParser {
       // The runtime does not see such a thread start, nor what ordered it.
       function_.opaque |= *callback == FlowRole::kStarts;
     } else if (effect_ == "buffer") {
-      if (operands_.empty()) Fail("needs a name");
-      if (!operands_.empty()) function_.buffer = operands_.pop_back_val();
+      if (operands_.empty()) {
+        Fail("needs a name");
+      } else {
+        function_.buffer = operands_.pop_back_val();
+      }
     } else {
       return false;
     }
@@ -334,7 +338,7 @@ std::string ParseEntry(StringRef entry, bool from_user, ModelEntries& entries) {
 }  // namespace
 
 llvm::Error ParseModels(StringRef text, bool from_user, ModelEntries& entries) {
-  text.consume_front("\xEF\xBB\xBF");
+  text = WithoutByteOrderMark(text);
   std::string entry;
   for (int number = 1; !text.empty(); ++number) {
     StringRef line;

@@ -26,7 +26,6 @@ class ByName(harness.EndToEndTest):
         report = self.report("run", "--", "./a.out", status=harness.RACES)
         self.assertEqual(harness.proven_locations(report), {"tickets"})
         self.assertIn("events", {each["location"] for each in report["candidates"]})
-        return report
 
     def test_the_link_notices_and_names_the_option(self):
         for flags, inputs in (

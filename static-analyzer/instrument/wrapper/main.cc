@@ -138,7 +138,8 @@ absl::StatusOr<int> Compile(Words words) {
     clang.insert(clang.end(), {"-L", openmp, "-Xlinker", "-rpath", "-Xlinker", openmp});
   }
   if (recording.empty() || command.sources.empty()) {
-    return checks_link ? RunClang(clang, command, checks_link) : ReplaceProcess(clang);
+    if (checks_link) return LinkAndCheckCallers(clang, command.outputs.front());
+    return ReplaceProcess(clang);
   }
   const Recording record(recording);
   const Words flags = record.CompilerFlags();
