@@ -22,6 +22,7 @@ cc_library(
         "//cli/symbols:read_symbols",
         "//hive/core:planner",
         "//hive/core:report",
+        "//hive/core:report_words",
         "//proto:pair_observation",
         "//static-analyzer:candidates_file",
     ],

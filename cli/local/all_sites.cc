@@ -10,11 +10,11 @@
 #include "absl/container/btree_set.h"
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "base/fingerprint.h"
 #include "base/source_lines.h"
 #include "hive/core/report_stacks.h"
+#include "hive/core/report_words.h"
 #include "proto/pair_observation.h"
 #include "static-analyzer/candidates_file.h"
 
@@ -29,11 +29,6 @@ Candidate PairCandidate(uint64_t a, uint64_t b) {
   candidate.add_sites(a);
   if (b != a) candidate.add_sites(b);
   return candidate;
-}
-
-bool IsSystemFile(std::string_view path) {
-  return path.empty() || path.starts_with("/usr/include/") || path.starts_with("/usr/lib/") ||
-         absl::StrContains(path, "/lib/clang/");
 }
 
 }  // namespace
@@ -85,9 +80,9 @@ CandidateList DescribeRacingPairs(const BuildTally& tally,
     site.set_kind(access.kind());
     const Places stack = symbolizer.Resolve(access.stack());
     for (const Place& place : stack) {
-      if (!IsSystemFile(place.file())) files.insert(place.file());
+      if (!words::IsLibrary(place.file())) files.insert(place.file());
     }
-    const auto own = std::ranges::find_if_not(stack, IsSystemFile, &Place::file);
+    const auto own = std::ranges::find_if_not(stack, words::IsLibrary, &Place::file);
     if (own == stack.end() || std::ranges::any_of(site.places(), [&](const Place& known) {
           return known.file() == own->file() && known.line() == own->line();
         })) {

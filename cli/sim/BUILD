@@ -71,6 +71,7 @@ cc_binary(
         "//base:source_lines",
         "//base:word_pointers",
         "//cli/local:run_commands",
+        "//hive/core:report_words",
     ],
 )
 

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "cli/symbols/read_symbols.h"
+#include "hive/core/report_words.h"
 
 namespace racehive::sim {
 namespace {
@@ -45,8 +46,7 @@ Row SourceMap::Resolve(const std::vector<control::Frame>& stack) {
   const Places places = symbolizer_.Resolve(frames);
   // A build with no analysis does not list the user's files.
   const auto outside_system = std::ranges::find_if(places, [](const Place& place) {
-    return place.line() != 0 && !place.file().starts_with("/usr/") &&
-           place.file().find("/include/c++/") == std::string::npos;
+    return place.line() != 0 && !words::IsLibrary(place.file());
   });
   const Place* own = list_.files().empty() ? nullptr : symbolizer_.InnermostOwn(places);
   if (own == nullptr && outside_system == places.end()) return {};

@@ -61,6 +61,7 @@ cc_test(
     srcs = ["report_test.cc"],
     deps = [
         ":report_fixture",
+        ":report_words",
         "@env//:gtest",
     ],
 )

@@ -6,6 +6,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "hive/core/report_fixture.h"
+#include "hive/core/report_words.h"
 
 namespace racehive {
 namespace {
@@ -158,6 +159,17 @@ TEST(StableFunctionNameTest, DropsTemplateArgumentsAndLambdaNumbers) {
   EXPECT_EQ(StableFunctionName("main::$_12::operator()"), "main::$_::operator()");
   EXPECT_EQ(StableFunctionName("Log<int>::operator<<"), "Log::operator<<");
   EXPECT_EQ(StableFunctionName("md5"), "md5");
+}
+
+TEST(IsLibraryTest, KnowsHeadersWhereverTheCompilerIsAndAProjectUnderUsr) {
+  for (const char* file :
+       {"", "/usr/include/stdlib.h", "/usr/local/include/fmt/core.h",
+        "/opt/gcc/include/c++/14/vector", "/opt/llvm/lib/clang/22/include/a.h"}) {
+    EXPECT_TRUE(words::IsLibrary(file)) << file;
+  }
+  for (const char* file : {"main.c", "include/cache.h", "/usr/src/app/main.c"}) {
+    EXPECT_FALSE(words::IsLibrary(file)) << file;
+  }
 }
 
 TEST(IdTest, ParsesWhatItFormats) {

@@ -23,6 +23,13 @@ void Fold(google::protobuf::RepeatedPtrField<Place>& stack) {
 
 }  // namespace
 
+bool IsLibrary(std::string_view file) {
+  // Not all of /usr: containers often keep a project in /usr/src. A compiler may be anywhere.
+  return file.empty() || file.starts_with("/usr/include/") ||
+         file.starts_with("/usr/local/include/") || file.starts_with("/usr/lib/") ||
+         absl::StrContains(file, "/include/c++/") || absl::StrContains(file, "/lib/clang/");
+}
+
 void FoldLibraryFrames(AccessReport& access) {
   Fold(*access.mutable_stack());
   Fold(*access.mutable_thread_origin());

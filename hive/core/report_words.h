@@ -41,8 +41,8 @@ inline bool Writes(AccessKind kind) { return kind != READ && kind != ATOMIC_READ
 
 using racehive::ValidUtf8;
 
-// Whether a frame in this file is to be shown faintly, so that the user's own catch the eye.
-inline bool IsLibrary(std::string_view file) { return file.empty() || file.starts_with("/usr/"); }
+// Whether the path alone shows that a file is the system's or the compiler's, and not the user's.
+bool IsLibrary(std::string_view file);
 
 // Leaves of each run of library frames the outermost, which is the function that the user called,
 // and none of those that only started the thread.
