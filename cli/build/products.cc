@@ -20,11 +20,15 @@ bool IsProduct(const fs::path& file, fs::file_status status) {
   return magic == ELFMAG;
 }
 
-void AddProducts(const fs::path& folder, std::set<fs::path>& products) {
+// Leaves out nested `roots`, which get a walk of their own.
+void AddProducts(const fs::path& folder, const std::set<fs::path>& roots,
+                 std::set<fs::path>& products) {
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const fs::file_status status = entry.symlink_status(error);
-    if (fs::is_directory(status) && entry.path().filename() != ".git") AddProducts(entry, products);
+    if (fs::is_directory(status) && entry.path().filename() != ".git" && !roots.contains(entry)) {
+      AddProducts(entry, roots, products);
+    }
     if (IsProduct(entry, status)) products.insert(entry);
   }
 }
@@ -33,7 +37,7 @@ void AddProducts(const fs::path& folder, std::set<fs::path>& products) {
 
 std::set<fs::path> FindProducts(const std::set<fs::path>& folders) {
   std::set<fs::path> products;
-  for (const fs::path& folder : folders) AddProducts(folder, products);
+  for (const fs::path& folder : folders) AddProducts(folder, folders, products);
   return products;
 }
 
