@@ -194,7 +194,7 @@ cc_test(
     ],
     deps = [
         ":courier",
-        "//tests/crowd:synthetic",
+        "//proto:synthetic",
         "@env//:gtest",
     ],
 )

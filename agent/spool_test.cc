@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "gtest/gtest.h"
 #include "proto/hive.pb.h"
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
 
 namespace racehive {
 namespace {

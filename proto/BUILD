@@ -71,3 +71,16 @@ cc_proto(
     name = "agent_state",
     imports = ["task"],
 )
+
+cc_library(
+    name = "synthetic",
+    testonly = True,
+    srcs = ["synthetic.cc"],
+    hdrs = ["synthetic.h"],
+    deps = [
+        ":evidence",
+        ":project",
+        "//base:fingerprint",
+        "@env//:absl",
+    ],
+)

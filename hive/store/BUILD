@@ -177,7 +177,7 @@ cc_test(
         ":projects",
         ":test_database",
         ":tokens",
-        "//tests/crowd:synthetic",
+        "//proto:synthetic",
         "@env//:gtest",
     ],
 )

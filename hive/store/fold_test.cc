@@ -14,7 +14,7 @@
 #include "hive/store/sql.h"
 #include "hive/store/test_database.h"
 #include "hive/store/tokens.h"
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
 
 namespace racehive {
 namespace {

@@ -1,23 +1,5 @@
-load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_test")
 load("//tools/bazel:python_test.bzl", "python_test")
-
-cc_library(
-    name = "synthetic",
-    testonly = True,
-    srcs = ["synthetic.cc"],
-    hdrs = ["synthetic.h"],
-    visibility = [
-        "//agent:__pkg__",
-        "//hive:__subpackages__",
-        "//tests:__subpackages__",
-    ],
-    deps = [
-        "//agent:identifiers",
-        "//base:fingerprint",
-        "//proto:evidence",
-        "//proto:project",
-    ],
-)
 
 cc_binary(
     name = "simulator",
@@ -29,14 +11,15 @@ cc_binary(
     ],
     visibility = ["//tests:__subpackages__"],
     deps = [
-        ":synthetic",
         "//agent:backoff",
         "//agent:client",
         "//agent:courier",
+        "//agent:identifiers",
         "//agent:spool",
         "//agent:state",
         "//cli:command",
         "//cli:hive_options",
+        "//proto:synthetic",
     ],
 )
 
@@ -50,10 +33,10 @@ cc_test(
     name = "server_test",
     srcs = ["server_test.cc"],
     deps = [
-        ":synthetic",
         "//agent:client",
         "//hive/server",
         "//hive/store:test_database",
+        "//proto:synthetic",
         "@env//:gtest",
     ],
 )

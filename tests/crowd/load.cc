@@ -18,7 +18,7 @@
 #include "agent/spool.h"
 #include "grpcpp/alarm.h"
 #include "grpcpp/completion_queue.h"
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
 
 namespace racehive {
 namespace {

@@ -13,7 +13,7 @@
 #include "hive/store/test_database.h"
 #include "hive/store/tokens.h"
 #include "proto/report.pb.h"
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
 
 namespace racehive {
 namespace {

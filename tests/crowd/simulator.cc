@@ -10,8 +10,8 @@
 #include "base/status_macros.h"
 #include "cli/command.h"
 #include "cli/hive_options.h"
+#include "proto/synthetic.h"
 #include "tests/crowd/load.h"
-#include "tests/crowd/synthetic.h"
 
 namespace racehive {
 namespace {

@@ -26,7 +26,7 @@ READERS = {
         testonly = True,
         srcs = [name + "_fuzzer.cc"],
         linkopts = ["-fsanitize=fuzzer"],
-        deps = deps + ["//tests/crowd:synthetic"],
+        deps = deps + ["//proto:synthetic"],
     )
     for name, deps in READERS.items()
 ]

@@ -8,9 +8,9 @@
 #include "absl/log/globals.h"
 #include "base/files.h"
 #include "base/fingerprint.h"
+#include "proto/synthetic.h"
 #include "static-analyzer/candidates_file.h"
 #include "static-analyzer/probe_table.h"
-#include "tests/crowd/synthetic.h"
 
 namespace racehive {
 namespace {

@@ -12,7 +12,7 @@
 #include "base/descriptor.h"
 #include "hive/core/planner.h"
 #include "hive/core/tally.h"
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
 
 namespace racehive {
 namespace {

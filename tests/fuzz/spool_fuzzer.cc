@@ -12,7 +12,7 @@
 #include "base/files.h"
 #include "hive/core/tally.h"
 #include "proto/hive.pb.h"
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
 
 namespace racehive {
 namespace {

@@ -1,7 +1,8 @@
-#include "tests/crowd/synthetic.h"
+#include "proto/synthetic.h"
+
+#include <atomic>
 
 #include "absl/strings/str_cat.h"
-#include "agent/identifiers.h"
 #include "base/fingerprint.h"
 
 namespace racehive {
@@ -54,8 +55,9 @@ Publication SyntheticPublication(uint64_t build_id, int candidates) {
 }
 
 Evidence SyntheticExecution(uint64_t build_id) {
+  static std::atomic<uint64_t> made = 0;
   Evidence evidence;
-  evidence.set_id(NewReportId());
+  evidence.set_id(absl::StrCat(absl::Hex(++made, absl::kZeroPad16)));
   evidence.set_build_id(build_id);
   evidence.set_executions(1);
   evidence.set_exit(EXIT_CLEAN);

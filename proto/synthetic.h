@@ -1,4 +1,4 @@
-// A made-up build and made-up evidence on it, for tests and benchmarks of the hive.
+// A made-up build and made-up evidence on it, for tests and benchmarks.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ Publication SyntheticPublication(uint64_t build_id, int candidates);
 
 enum class Finding : uint8_t { kOneSide, kNeverShared, kOrdered, kSuspected, kRace };
 
-// One clean execution with no observations, and a new id.
+// One clean execution with no observations, and an id that is new in this process.
 Evidence SyntheticExecution(uint64_t build_id);
 
 void AddFinding(uint64_t candidate, Finding finding, Evidence& evidence);
