@@ -3,7 +3,6 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 package(default_visibility = [
     "//cli:__subpackages__",
     "//tests:__subpackages__",
-    "//tools:__subpackages__",
 ])
 
 cc_library(

@@ -17,7 +17,7 @@ cc_library(
 cc_binary(
     name = "racehive-analyze",
     srcs = ["main.cc"],
-    visibility = ["//visibility:public"],
+    visibility = ["//tools/stage:__pkg__"],
     deps = [
         ":analyze",
         "//base:candidates_path",

@@ -15,7 +15,7 @@ cc_library(
 cc_binary(
     name = "racehive-symbols",
     srcs = ["main.cc"],
-    visibility = ["//visibility:public"],
+    visibility = ["//tools/stage:__pkg__"],
     deps = [":symbol_table"],
 )
 

@@ -37,7 +37,7 @@ cc_library(
     name = "http",
     srcs = ["http.cc"],
     hdrs = ["http.h"],
-    visibility = ["//hive:__subpackages__"],
+    visibility = ["//hive/server:__pkg__"],
     deps = [
         "//base:percent_encoding",
         "@env//:absl",
@@ -60,10 +60,7 @@ cc_library(
     ),
     hdrs = ["dashboard.h"],
     local_defines = ["CPPHTTPLIB_OPENSSL_SUPPORT"],
-    visibility = [
-        "//cli:__subpackages__",
-        "//hive:__subpackages__",
-    ],
+    visibility = ["//hive/server:__pkg__"],
     deps = [
         ":assets",
         ":http",

@@ -4,7 +4,8 @@ load("//tools/bazel:embed.bzl", "cc_embed")
 
 package(default_visibility = [
     "//cli:__subpackages__",
-    "//hive:__subpackages__",
+    "//hive/dashboard:__pkg__",
+    "//hive/server:__pkg__",
     "//tests:__subpackages__",
 ])
 
