@@ -193,7 +193,10 @@ cc_test(
         "state_test.cc",
     ],
     deps = [
-        ":courier",
+        ":backoff",
+        ":leases",
+        ":spool",
+        ":state",
         "//proto:synthetic",
         "@env//:gtest",
     ],

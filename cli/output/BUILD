@@ -18,6 +18,7 @@ cc_library(
     ],
     deps = [
         "//base:byte_order_mark",
+        "//base:utf8",
         "//hive/core:annotations",
         "//hive/core:report",
     ],
@@ -43,6 +44,7 @@ cc_library(
         "//base:files",
         "//base:percent_encoding",
         "//base:status_macros",
+        "//base:utf8",
         "//base:version",
         "//static-analyzer:candidates_file",
         "@env//:json",

@@ -6,10 +6,10 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "base/utf8.h"
 #include "cli/output/findings.h"
 #include "cli/output/text_file.h"
 #include "hive/core/report_ids.h"
-#include "hive/core/report_words.h"
 
 namespace racehive {
 namespace {
@@ -143,7 +143,7 @@ void Baseline::Apply(Report& report) const {
     BaselineEntry& listed = *report.add_baseline();
     listed.set_kind(key.first);
     listed.set_id(key.second);
-    listed.set_description(words::ValidUtf8(entry.description));
+    listed.set_description(ValidUtf8(entry.description));
     listed.set_seen(clearance.Saw(key));
     listed.set_removable(clearance.Clears(key, entry.candidates));
   }

@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "base/utf8.h"
 #include "cli/output/findings.h"
 #include "cli/output/text.h"
 #include "hive/core/report_words.h"
@@ -16,7 +17,7 @@ namespace {
 
 std::string Escape(std::string_view text) {
   std::string escaped = absl::StrReplaceAll(
-      words::ValidUtf8(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
+      ValidUtf8(text), {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}});
   // XML has no way to write these.
   std::ranges::replace_if(escaped, [](char c) { return absl::ascii_iscntrl(c) && c != '\n'; }, ' ');
   return escaped;

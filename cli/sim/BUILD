@@ -69,6 +69,7 @@ cc_binary(
     deps = [
         ":trace",
         "//base:source_lines",
+        "//base:utf8",
         "//base:word_pointers",
         "//cli/local:run_commands",
         "//hive/core:report_words",

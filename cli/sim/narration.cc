@@ -349,6 +349,15 @@ void AddOutput(const Run& run, uint32_t thread, uint64_t from, uint64_t to,
   }
 }
 
+std::string UnmodelledCalls(const Summary& summary) {
+  std::vector<std::string> names;
+  for (uint64_t number = 0; number < 64 * std::size(summary.unmodelled); ++number) {
+    if ((summary.unmodelled[number / 64] >> number % 64 & 1) != 0)
+      names.push_back(SystemCallName(number));
+  }
+  return absl::StrJoin(names, ", ");
+}
+
 }  // namespace
 
 std::vector<Row> Narrate(const Run& run, const Locator& locate) {
@@ -408,15 +417,6 @@ std::string DescribeOutcome(const Run& run, const Locator& locate) {
   }
   details.insert(details.begin(), Headline(run, cycle));
   return absl::StrJoin(details, "\n  ");
-}
-
-std::string UnmodelledCalls(const Summary& summary) {
-  std::vector<std::string> names;
-  for (uint64_t number = 0; number < 64 * std::size(summary.unmodelled); ++number) {
-    if ((summary.unmodelled[number / 64] >> number % 64 & 1) != 0)
-      names.push_back(SystemCallName(number));
-  }
-  return absl::StrJoin(names, ", ");
 }
 
 std::string OutsideCauses(const Summary& summary) {

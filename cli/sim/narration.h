@@ -18,8 +18,6 @@ std::vector<Row> Narrate(const Run& run, const Locator& locate);
 // How it ended, and then a line for each thread or fault that had a part in that.
 std::string DescribeOutcome(const Run& run, const Locator& locate);
 
-// The system calls that blocked with no model, as "flock, msgrcv".
-std::string UnmodelledCalls(const Summary& summary);
 // Why the run may not repeat, or empty.
 std::string OutsideCauses(const Summary& summary);
 

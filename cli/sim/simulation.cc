@@ -13,6 +13,7 @@
 #include "absl/time/clock.h"
 #include "base/fingerprint.h"
 #include "base/status_macros.h"
+#include "base/utf8.h"
 #include "cli/local/local_run.h"
 #include "cli/sim/departure.h"
 #include "cli/sim/exploration.h"
@@ -154,11 +155,11 @@ class Simulation {
   void NoteFailure(const Run& run) {
     FailedSeed& failed = failed_.emplace();
     failed.set_seed(run.seed);
-    failed.set_outcome(words::ValidUtf8(Outcome(run)));
+    failed.set_outcome(ValidUtf8(Outcome(run)));
     const std::string schedule = request_.script
                                      ? "--schedule " + words::ShellWord(request_.script_file)
                                      : absl::StrCat("--seed ", run.seed);
-    failed.set_replay(words::ValidUtf8(absl::StrCat(
+    failed.set_replay(ValidUtf8(absl::StrCat(
         "racehive sim ", schedule, " ", request_.replay_options, "-- ", request_.quoted_command)));
   }
 

@@ -20,7 +20,6 @@ cc_library(
     ],
     deps = [
         ":build_index",
-        ":report_words",
         ":verdict",
         "//base:fingerprint",
         "//proto:report",
@@ -34,7 +33,6 @@ cc_library(
     srcs = ["report_words.cc"],
     hdrs = ["report_words.h"],
     deps = [
-        "//base:utf8",
         "//proto:report",
         "@env//:absl",
     ],

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "base/utf8.h"
 #include "proto/report.pb.h"
 
 namespace racehive::words {
@@ -38,8 +37,6 @@ std::string Lock(const LockReport& lock);
 std::string Ownership(const AccessReport& declaration);
 
 inline bool Writes(AccessKind kind) { return kind != READ && kind != ATOMIC_READ; }
-
-using racehive::ValidUtf8;
 
 // Whether the path alone shows that a file is the system's or the compiler's, and not the user's.
 bool IsLibrary(std::string_view file);

@@ -8,11 +8,9 @@
 
 namespace racehive {
 
-std::filesystem::path TestPostgresPrograms() { return POSTGRES_PROGRAMS; }
-
 std::string NewTestDatabaseUrl() {
   static const TemporaryFolder folder = TemporaryFolder::Create().value();
-  static const auto postgres = PrivatePostgres::Start(TestPostgresPrograms(), folder.path());
+  static const auto postgres = PrivatePostgres::Start(POSTGRES_PROGRAMS, folder.path());
   ABSL_CHECK_OK(postgres);
   static int databases = 0;
   const std::string name = absl::StrCat("test", ++databases);

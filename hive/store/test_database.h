@@ -1,15 +1,11 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <string>
 
 #include "hive/store/database.h"
 
 namespace racehive {
-
-// Where the toolchain keeps initdb and postgres.
-std::filesystem::path TestPostgresPrograms();
 
 // The address of a new, empty database, in a private PostgreSQL that the whole test program shares.
 std::string NewTestDatabaseUrl();

@@ -174,7 +174,7 @@ Figures RunStorm(const HiveAccess& hive, const CrowdShape& shape, int64_t report
     agents[i].installation = InstallationOf(shape, i);
     agents[i].StartUpload(hive, source, queue);
   }
-  Figures figures = {{"acknowledged", 0}, {"failures", 0}, {"emptied_spools", 0}};
+  Figures figures = {{"acknowledged", 0}, {"failures", 0}};
   bool ending = false;
   for (int active = shape.agents; active > 0;) {
     void* tag = nullptr;
@@ -190,7 +190,6 @@ Figures RunStorm(const HiveAccess& hive, const CrowdShape& shape, int64_t report
       figures["acknowledged"] += sent;
     }
     figures["failures"] += failed;
-    figures["emptied_spools"] += agent.spooled == 0;
     if (!ending && figures["acknowledged"] >= static_cast<double>(reports)) {
       ending = true;
       for (StormAgent& other : agents) other.alarm.Cancel();

@@ -2,14 +2,13 @@
 
 load("@rules_cc//cc:defs.bzl", "cc_library")
 
-def cc_proto(name, imports = [], grpc = False, **kwargs):
+def cc_proto(name, imports = [], grpc = False):
     """Builds NAME.proto.
 
     Args:
       name: The file's name without its ending, and the library's name.
       imports: Every other cc_proto of this package that the file imports, directly or not.
       grpc: Whether the file holds a service.
-      **kwargs: Passed to the library.
     """
     stems = [name + ".pb"] + ([name + ".grpc.pb"] if grpc else [])
     plugin = "--plugin=protoc-gen-grpc=$(location @env//:bin/grpc_cpp_plugin) --grpc_out=$(BINDIR)"
@@ -27,5 +26,4 @@ def cc_proto(name, imports = [], grpc = False, **kwargs):
         hdrs = [stem + ".h" for stem in stems],
         copts = ["-w"],
         deps = [":" + file for file in imports] + ["@env//:protobuf"] + (["@env//:grpc"] if grpc else []),
-        **kwargs
     )
