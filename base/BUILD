@@ -8,6 +8,11 @@ cc_library(
 )
 
 cc_library(
+    name = "loader_calls",
+    hdrs = ["loader_calls.h"],
+)
+
+cc_library(
     name = "user_folders",
     hdrs = ["user_folders.h"],
 )

@@ -85,7 +85,12 @@ enum class Extent : uint8_t {
   kSearched,        // The bytes at the address, up to the first that is `with`.
   kSearchedString,  // The same, but not past a terminator.
   kNumber,          // Blanks, a sign, digits of the base `with`, and the byte that ends them.
+  // The buffers that the address describes. A write covers only as many bytes as the call returns.
+  kIoVector,  // `with` of struct iovec.
+  kMessage,   // A struct msghdr.
 };
+
+inline bool IsScattered(Extent extent) { return extent >= Extent::kIoVector; }
 
 // Memory that a call certainly touches.
 struct MemoryEffect {

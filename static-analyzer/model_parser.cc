@@ -253,6 +253,11 @@ class EntryParser {
     } else if (Take("number")) {
       effect.extent = Extent::kNumber;
       TakeWith(effect);
+    } else if (Take("iovec")) {
+      effect.extent = Extent::kIoVector;
+      TakeWith(effect);
+    } else if (Take("msghdr")) {
+      effect.extent = Extent::kMessage;
     } else if (Take("stream")) {
       effect.extent = Extent::kStream;
       effect.bytes = 1;
@@ -275,7 +280,8 @@ class EntryParser {
     if (counts && Take("times")) TakeWith(effect);
     effect.if_zero = Take("if_zero");
     effect.after_call |= Take("after") || effect.if_zero || effect.extent == Extent::kResult ||
-                         effect.address.index == Operand::kResult;
+                         effect.address.index == Operand::kResult ||
+                         (IsScattered(effect.extent) && mode == AccessMode::kWrite);
     return effect;
   }
 

@@ -81,14 +81,14 @@ void AddEffect(llvm::CallBase& call, const MemoryEffect& effect, Accesses& acces
 
 // Adds a write of the first byte of each argument that a scanf has got to.
 void AddScannedValues(llvm::CallBase& call, int format_position, Accesses& accesses) {
+  if (!call.getType()->isIntegerTy()) return;
+  // A format that may name its arguments by position has certainly got to one only with all.
   llvm::StringRef format;
-  if (!call.getType()->isIntegerTy() ||
-      !llvm::getConstantStringInfo(call.getArgOperand(format_position), format) ||
-      format.contains('$')) {
-    return;
-  }
-  for (const auto [before, argument] :
-       llvm::enumerate(llvm::drop_begin(call.args(), format_position + 1))) {
+  const bool in_order = llvm::getConstantStringInfo(call.getArgOperand(format_position), format) &&
+                        !format.contains('$');
+  const auto arguments = llvm::drop_begin(call.args(), format_position + 1);
+  for (const auto [position, argument] : llvm::enumerate(arguments)) {
+    const uint64_t before = in_order ? position : llvm::size(arguments) - 1;
     if (!argument->getType()->isPointerTy()) return;
     accesses.push_back({.mode = AccessMode::kWrite,
                         .address = argument,
@@ -149,7 +149,9 @@ class Enumerator {
     } else if (auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction)) {
       AddCall(*call, accesses);
     }
-    llvm::erase_if(accesses, [&](const Access& access) { return !CanRace(*access.address); });
+    llvm::erase_if(accesses, [&](const Access& access) {
+      return !IsScattered(access.extent) && !CanRace(*access.address);
+    });
     return accesses;
   }
 
@@ -268,10 +270,12 @@ const FunctionModel* ModelOfCall(const llvm::CallBase& call, const LibraryModel&
            (sync.success == Success::kAlways || call.getType()->isIntOrPtrTy());
   };
   const auto memory_fits = [&](const MemoryEffect& memory) {
+    const bool needs_result = memory.extent == Extent::kResult || memory.if_zero ||
+                              (IsScattered(memory.extent) && memory.after_call);
     return is_pointer(memory.address) && is_number(memory.length) &&
            (memory.extent == Extent::kCompared ? is_pointer(memory.with)
                                                : is_number(memory.with)) &&
-           ((memory.extent != Extent::kResult && !memory.if_zero) || returns_number);
+           (!needs_result || returns_number);
   };
   const auto flow_fits = [&](const FlowEffect& flow) {
     return is_word(flow.first) && is_word(flow.second);

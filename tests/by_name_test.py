@@ -11,7 +11,10 @@ class ByName(harness.EndToEndTest):
     def setUp(self):
         super().setUp()
         shutil.copytree(harness.ROOT / "tests/testdata/by_name", self.folder, dirs_exist_ok=True)
-        self.execute("cc", "-O2", "-fPIC", "-c", "library.c")
+        self.build_library()
+
+    def build_library(self, *flags):
+        self.execute("cc", "-O2", "-fPIC", *flags, "-c", "library.c")
         self.execute("cc", "-shared", "library.o", "-o", "libprebuilt.so")
         self.execute("ar", "rcs", "old (1).a", "library.o")
 
@@ -45,6 +48,26 @@ class ByName(harness.EndToEndTest):
 
     def test_the_runtime_notices_a_plugin(self):
         self.build(["-DLOADS"], ["-rdynamic"])
+        self.assert_only_the_race_is_proven()
+
+    def test_the_runtime_notices_a_library_that_looks_up_names(self):
+        self.build_library("-DLOOKS_UP")
+        self.assertEqual(self.build([], [*SHARED, "-rdynamic"]), "")
+        self.assert_only_the_race_is_proven()
+
+    def test_the_link_notices_an_object_that_looks_up_names(self):
+        self.build_library("-DLOOKS_UP")
+        self.assertIn("--called-by-name=on_event", self.build([], ["library.o", "-rdynamic"]))
+        self.assert_only_the_race_is_proven()
+
+    def test_the_runtime_notices_a_library_that_loads_plugins(self):
+        self.execute("cc", "-shared", "-fPIC", "loader.c", "-o", "libloader.so")
+        self.build([], ["./libloader.so", "-rdynamic", "-Wl,--hash-style=sysv"])
+        self.assert_only_the_race_is_proven()
+
+    def test_the_runtime_notices_a_name_that_the_program_looks_up(self):
+        self.build_library("-DIS_GIVEN")
+        self.build(["-DGIVES"], [*SHARED, "-rdynamic"])
         self.assert_only_the_race_is_proven()
 
     def test_build_analyses_again(self):

@@ -32,7 +32,6 @@ cc_library(
             "*.h",
         ],
         exclude = [
-            "*_test.cc",
             "abi.h",
             "control_file.h",
             "link_check.h",
@@ -53,6 +52,7 @@ cc_library(
     deps = [
         ":control_file",
         "//base:fingerprint",
+        "//base:loader_calls",
     ],
 )
 
@@ -67,7 +67,7 @@ genrule(
         {bin}/llvm-objcopy --wildcard --keep-global-symbol='__racehive_*' \\
             --keep-global-symbol='__tsan_*' --keep-global-symbol='AnnotateHappens*' $@
     """.format(bin = ENV_PREFIX + "/bin"),
-    visibility = ["//visibility:public"],
+    visibility = ["//tools/stage:__pkg__"],
 )
 
 exports_files(

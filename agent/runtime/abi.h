@@ -41,7 +41,13 @@ enum class Extent : uint8_t {
   kSearched,
   kSearchedString,
   kNumber,
+  // The buffers that the address describes. `size` has the number of iovecs above those bits, and
+  // in them the most bytes.
+  kIoVector,
+  kMessage,
 };
+
+inline constexpr bool IsScattered(Extent extent) { return extent >= Extent::kIoVector; }
 
 inline constexpr int kScanOperandBits = 48;
 
@@ -120,6 +126,7 @@ enum class ThreadEvent : uint32_t {
   kCancel,  // Before pthread_cancel. The object is the pthread_t.
   kLoad,    // Before dlopen.
   kLoaded,  // After it. The object is its result.
+  kLookUp,  // Before dlsym. The object is the name.
 };
 
 }  // namespace racehive::abi

@@ -1,6 +1,7 @@
 #include "agent/runtime/extents.h"
 
 #include <string.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
@@ -47,10 +48,25 @@ uint64_t Scanned(abi::Extent extent, const char* text, uint64_t size) {
 
 }  // namespace
 
+Buffers BuffersOf(abi::Extent extent, const void* address, uint64_t size) {
+  uint64_t count = size >> abi::kScanOperandBits;
+  const uint64_t bytes = size - (count << abi::kScanOperandBits);
+  // A call that failed may have been given any address.
+  if (address == nullptr || bytes == 0) return {};
+  if (extent == abi::Extent::kMessage) {
+    count = static_cast<const msghdr*>(address)->msg_iovlen;
+    address = static_cast<const msghdr*>(address)->msg_iov;
+  }
+  if (address == nullptr || count > UIO_MAXIOV) return {};
+  return {{static_cast<const iovec*>(address), count}, bytes};
+}
+
 uint64_t SizeOf(abi::Extent extent, const void* address, uint64_t size) {
   const auto* text = static_cast<const char*>(address);
   switch (extent) {
     case abi::Extent::kBytes:
+    case abi::Extent::kIoVector:
+    case abi::Extent::kMessage:
       return size;
     case abi::Extent::kString:
       return std::min<uint64_t>(strnlen(text, size) + 1, size);

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "agent/runtime/link_check.h"
 #include "base/fingerprint.h"
+#include "base/loader_calls.h"
 
 // The note's type is the state's version, and its body is the offset to this module's `Module`.
 asm(R"(
@@ -94,9 +96,29 @@ const Entry* DynamicTable(const dl_phdr_info& object, Elf64_Sxword tag) {
                                                                    : address);
 }
 
-// Whether the loader binds one of these names for the object.
-bool Imports(const dl_phdr_info& object, std::span<uint64_t> names) {
-  if (!std::ranges::is_sorted(names)) std::ranges::sort(names);
+// The dynamic symbols, with all that the object defines. Only a hash table tells their number.
+std::span<const Elf64_Sym> DynamicSymbols(const dl_phdr_info& object) {
+  const auto* symbols = DynamicTable<Elf64_Sym>(object, DT_SYMTAB);
+  if (DynamicValue(object, DT_HASH) != 0)
+    return {symbols, DynamicTable<uint32_t>(object, DT_HASH)[1]};
+  if (DynamicValue(object, DT_GNU_HASH) == 0) return {};
+  struct Header {
+    uint32_t buckets, first_hashed, filter_words, filter_shift;
+  };
+  const auto* header = DynamicTable<Header>(object, DT_GNU_HASH);
+  const auto* filter = reinterpret_cast<const uint64_t*>(header + 1);
+  const std::span buckets(reinterpret_cast<const uint32_t*>(filter + header->filter_words),
+                          header->buckets);
+  uint32_t last = buckets.empty() ? 0 : std::ranges::max(buckets);
+  if (last == 0) return {};
+  // The lowest bit of a hash ends its chain.
+  while (buckets.data()[buckets.size() + last - header->first_hashed] % 2 == 0) ++last;
+  return {symbols, last + 1};
+}
+
+// Whether the loader binds a name for the object that `matches` accepts.
+template <typename Matches>
+bool Imports(const dl_phdr_info& object, Matches matches) {
   const auto* symbols = DynamicTable<Elf64_Sym>(object, DT_SYMTAB);
   const auto* strings = DynamicTable<char>(object, DT_STRTAB);
   const auto binds_one = [&](Elf64_Sxword table, Elf64_Sxword size) {
@@ -104,11 +126,30 @@ bool Imports(const dl_phdr_info& object, std::span<uint64_t> names) {
                                 DynamicValue(object, size) / sizeof(Elf64_Rela));
     return std::ranges::any_of(relocations, [&](const Elf64_Rela& relocation) {
       const uint32_t symbol = ELF64_R_SYM(relocation.r_info);
-      return symbol != 0 &&
-             std::ranges::binary_search(names, Fingerprint(strings + symbols[symbol].st_name));
+      return symbol != 0 && matches(strings + symbols[symbol].st_name);
     });
   };
   return binds_one(DT_JMPREL, DT_PLTRELSZ) || binds_one(DT_RELA, DT_RELASZ);
+}
+
+bool Holds(const dl_phdr_info& info, const void* address) {
+  const LoadedObject object = Describe(info);
+  return reinterpret_cast<uintptr_t>(address) - object.base < object.size;
+}
+
+template <typename Matches>
+bool AnyModule(Matches matches) {
+  const Process& process = TheProcess();
+  return std::any_of(
+      process.modules, process.modules + process.module_count.load(),
+      [&](const LoadedModule& module) { return module.size.get() != 0 && matches(module); });
+}
+
+bool NamesTrusting(const char* name) {
+  const uint64_t wanted = Fingerprint(name);
+  return AnyModule([&](const LoadedModule& module) {
+    return std::ranges::binary_search(module.trusting, wanted);
+  });
 }
 
 // Stops at the first object for which `visit` returns true.
@@ -124,9 +165,8 @@ void ForEachObject(Visit visit) {
 LoadedObject ObjectAt(const void* address) {
   LoadedObject found;
   ForEachObject([&](const dl_phdr_info& info) {
-    const LoadedObject object = Describe(info);
-    if (reinterpret_cast<uintptr_t>(address) - object.base >= object.size) return false;
-    found = object;
+    if (!Holds(info, address)) return false;
+    found = Describe(info);
     return true;
   });
   return found;
@@ -142,18 +182,42 @@ const Module* FindStartedModule() {
   return found;
 }
 
-// The loader's lock keeps the modules mapped, and lets one thread at a time sort their names.
-bool BringsUnseenCaller(const void* handle) {
-  const Process& process = TheProcess();
-  const std::span modules(process.modules, process.module_count.load());
-  bool is_new = false;
+std::span<const uint64_t> IfAnyExported(const void* address, std::span<uint64_t> names) {
+  bool sorted = false;
+  bool exported = false;
+  ForEachObject([&](const dl_phdr_info& info) {
+    if (!Holds(info, address)) return false;
+    const auto* strings = DynamicTable<char>(info, DT_STRTAB);
+    exported = std::ranges::any_of(DynamicSymbols(info), [&](const Elf64_Sym& symbol) {
+      if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) return false;
+      // Most executables export no function, and are spared this.
+      if (!std::exchange(sorted, true)) std::ranges::sort(names);
+      return std::ranges::binary_search(names, Fingerprint(strings + symbol.st_name));
+    });
+    return true;
+  });
+  return exported ? names : std::span<uint64_t>();
+}
+
+// In both of these, the loader's lock keeps the modules mapped.
+bool IsTrusting(const char* name) {
+  bool found = false;
+  ForEachObject([&](const dl_phdr_info&) {
+    found = NamesTrusting(name);
+    return true;
+  });
+  return found;
+}
+
+bool HasUnseenCaller(const void* first) {
+  if (!AnyModule([](const LoadedModule& module) { return !module.trusting.empty(); })) return false;
+  bool checks = first == nullptr;
   bool found = false;
   ForEachObject([&](const dl_phdr_info& info) {
-    is_new |= info.dlpi_addr == static_cast<const link_map*>(handle)->l_addr;
-    if (!is_new || RuntimeOf(info) != nullptr || abi::IsSystemLibrary(info.dlpi_name)) return false;
-    found = std::ranges::any_of(modules, [&](const LoadedModule& module) {
-      return module.size.get() != 0 && Imports(info, module.trusting);
-    });
+    checks = checks || info.dlpi_addr == static_cast<const link_map*>(first)->l_addr;
+    if (!checks || RuntimeOf(info) != nullptr || abi::IsSystemLibrary(info.dlpi_name)) return false;
+    found =
+        Imports(info, [](const char* name) { return IsLoaderCall(name) || NamesTrusting(name); });
     return found;
   });
   return found;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "agent/runtime/process.h"
 
@@ -24,8 +25,14 @@ LoadedObject ObjectAt(const void* address);
 // Another copy of the runtime that has started, or null.
 const Module* FindStartedModule();
 
-// Whether a prebuilt library that dlopen has loaded, by this handle or as its dependency, names a
-// function that trusts its callers to have hooks.
-bool BringsUnseenCaller(const void* handle);
+// Sorts `names`, and returns them if the object at `address` exports one. Otherwise it is empty.
+std::span<const uint64_t> IfAnyExported(const void* address, std::span<uint64_t> names);
+
+// Whether a module exports this function, which trusts its callers to have hooks.
+bool IsTrusting(const char* name);
+
+// Whether a prebuilt object names such a function, or may look it up or load code that does. It
+// checks the objects from that of a dlopen handle on, or all if `first` is null.
+bool HasUnseenCaller(const void* first);
 
 }  // namespace racehive::runtime

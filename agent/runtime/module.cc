@@ -69,6 +69,8 @@ bool Register(Process& process) {
   control::Module name = {.id = object.id, .build = builds.empty() ? 0 : builds.front()};
   CopyPath(object, name);
   const auto flag_bytes = static_cast<uint32_t>(__stop_racehive_flags - __start_racehive_flags);
+  const std::span<const uint64_t> trusting =
+      IfAnyExported(&__racehive_module, {__start_racehive_trusting, __stop_racehive_trusting});
 
   const Locked locked(process.life.lock);
   const uint32_t index = PlaceFor(process, object.id, flag_bytes);
@@ -79,7 +81,7 @@ bool Register(Process& process) {
   module.tracking = &__racehive_tracking;
   module.flags = __start_racehive_flags;
   module.flag_bytes = flag_bytes;
-  module.trusting = {__start_racehive_trusting, __stop_racehive_trusting};
+  module.trusting = trusting;
   module.size.set(object.size);
   process.names[index] = name;
   process.module_count.store(std::max(index + 1, process.module_count.load()));
@@ -89,6 +91,11 @@ bool Register(Process& process) {
   LoseEvent();
   if (process.life.slot.load() != nullptr) ShowModule(process, index);
   return true;
+}
+
+// The link saw neither the libraries that prebuilt ones depend on, nor what any of them looks up.
+bool IsCalledUnseen(const Process& process) {
+  return !process.modules[__racehive_module.index].trusting.empty() && HasUnseenCaller(nullptr);
 }
 
 int64_t CostOfClock() {
@@ -113,7 +120,9 @@ void Start() {
       process->clock_ticks = CostOfClock();
     }
     const bool registered = Register(*process);
-    if (!registered || abi::ReachesUnhookedCode()) process->blind.set(true);
+    if (!registered || abi::ReachesUnhookedCode() || IsCalledUnseen(*process)) {
+      process->blind.set(true);
+    }
     __racehive_module.started = registered;
     if (registered) {
       // Unmapping at exit costs as much again.

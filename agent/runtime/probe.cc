@@ -147,6 +147,26 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   Detect(arrival);
 }
 
+[[gnu::always_inline]] inline void Arrive(Visit& visit, abi::Site& site, SiteState& state,
+                                          const Caller& caller, const void* address,
+                                          uint64_t size) {
+  // Hits before the first thread starts cannot race, so they do not use up the cold ones.
+  const bool counts = !IsSingleThreaded();
+  const uint32_t earlier_arrivals = state.hits.get();
+  const bool cold =
+      counts && earlier_arrivals < TheProcess().header().cold_hits.load(std::memory_order_relaxed);
+  // Threads would contend for the count of a hot site, which only steering needs.
+  if (counts && (earlier_arrivals < UINT16_MAX || site.armed == kSteered)) state.hits.Add(1);
+  if (!cold) SpendQuota(site, state, 1);
+
+  // A null pointer, or a field of one, is no access.
+  if (reinterpret_cast<uintptr_t>(address) < control::kPageSize) return;
+  size = SizeOf(site.extent, address, size);
+  if (size == 0 || size > kLongestAccess) return;
+  Arrival arrival = {visit, site, caller, {reinterpret_cast<uintptr_t>(address), size, {}}};
+  Observe(arrival, state, earlier_arrivals, cold);
+}
+
 [[gnu::noinline, clang::preserve_most]] void Hit(abi::Site* site, const void* address,
                                                  uint64_t size) {
   if (__racehive_sim_probe != nullptr) {
@@ -171,24 +191,15 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
   }
   NoteReached(*state, visit.thread());
 
-  // Hits before the first thread starts cannot race, so they do not use up the cold ones.
-  const bool counts = !IsSingleThreaded();
-  const uint32_t earlier_arrivals = state->hits.get();
-  const bool cold =
-      counts && earlier_arrivals < process.header().cold_hits.load(std::memory_order_relaxed);
-  // Threads would contend for the count of a hot site, which only steering needs.
-  if (counts && (earlier_arrivals < UINT16_MAX || site->armed == kSteered)) state->hits.Add(1);
-  if (!cold) SpendQuota(*site, *state, 1);
-
-  // A null pointer, or a field of one, is no access.
-  if (reinterpret_cast<uintptr_t>(address) < control::kPageSize) return;
-  size = SizeOf(site->extent, address, size);
-  if (size == 0 || size > kLongestAccess) return;
-  Arrival arrival = {visit,
-                     *site,
-                     CallerOf(__builtin_frame_address(0)),
-                     {reinterpret_cast<uintptr_t>(address), size, {}}};
-  Observe(arrival, *state, earlier_arrivals, cold);
+  const Caller caller = CallerOf(__builtin_frame_address(0));
+  if (!abi::IsScattered(site->extent)) return Arrive(visit, *site, *state, caller, address, size);
+  auto [buffers, bytes] = BuffersOf(site->extent, address, size);
+  for (const iovec buffer : buffers) {
+    if (bytes == 0 || site->armed == kDisarmed) break;
+    const uint64_t touched = std::min<uint64_t>(buffer.iov_len, bytes);
+    bytes -= touched;
+    Arrive(visit, *site, *state, caller, buffer.iov_base, touched);
+  }
 }
 
 }  // namespace
@@ -205,6 +216,7 @@ void __racehive_probe(racehive::abi::Site* site, const void* address, uint64_t s
   namespace runtime = racehive::runtime;
   if (site->armed == runtime::kDisarmed) return;
   if (site->armed == runtime::kSampling && site->after_call == 0 &&
+      !racehive::abi::IsScattered(site->extent) &&
       !runtime::IsSampled(runtime::TheLife(), address) &&
       ++runtime::skipped_hits < runtime::kSkippedBatch) {
     return;

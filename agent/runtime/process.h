@@ -201,6 +201,8 @@ struct PauseTask {
   Loose<uint32_t> next_arrival;
   Loose<uint32_t> lock_arrivals;
   Loose<uint32_t> tries;
+  Loose<uint32_t> next_repeat;
+  Loose<uint32_t> repeats;
   // Its site has been reached, or its partner has waited for that.
   Loose<bool> begun;
   Loose<bool> done;
@@ -210,6 +212,7 @@ struct Steering {
   std::atomic<uint32_t> paused_threads;
   Loose<uint32_t> task_count;
   Loose<bool> before_locks;
+  Loose<int64_t> trial_start_micros;
   std::atomic<uint32_t> handover_count;
   Handover handovers[16];
   Watch watches[4];
@@ -257,8 +260,8 @@ struct LoadedModule {
   uint32_t flag_bytes;
   // Where its flags are in the slot.
   uint32_t flag_offset;
-  // Its `abi::kTrustingSection`.
-  std::span<uint64_t> trusting;
+  // Its `abi::kTrustingSection`, sorted. Empty if it exports none of those functions.
+  std::span<const uint64_t> trusting;
 };
 
 struct Process {

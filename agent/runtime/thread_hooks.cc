@@ -129,9 +129,13 @@ void __racehive_thread(racehive::abi::ThreadEvent event, const void* object) {
   } else if (event == kLoad) {
     runtime::TheProcess().loading.fetch_add(1);
   } else if (event == kLoaded) {
-    if (object != nullptr && runtime::BringsUnseenCaller(object))
+    if (object != nullptr && runtime::HasUnseenCaller(object))
       runtime::TheProcess().blind.set(true);
     runtime::TheProcess().loading.fetch_sub(1);
+  } else if (event == kLookUp) {
+    // The program may hand the result to a library, which the analysis could not foresee.
+    if (object != nullptr && runtime::IsTrusting(static_cast<const char*>(object)))
+      runtime::TheProcess().blind.set(true);
   } else if (runtime::Birth* birth = runtime::FindBirth(key)) {
     runtime::Begin(*birth);
   }

@@ -80,6 +80,7 @@ cc_library(
     deps = [
         ":unit_parser",
         "//base:fingerprint",
+        "//base:loader_calls",
         "//proto:summary",
         "//static-analyzer:function_name",
         "//static-analyzer:library_model",

@@ -1,5 +1,9 @@
 #include "static-analyzer/frontend/site_marking.h"
 
+#include <sys/socket.h>
+
+#include <cstddef>
+
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -66,6 +70,7 @@ Marker DescribeSite(const Access& access, const llvm::Instruction& instruction,
   if (access.mode == AccessMode::kVtableWrite || ReadsVtablePointer(instruction)) {
     label = {.text = "vtable pointer"};
   }
+  if (IsScattered(access.extent)) label = {.text = "*iovec::iov_base", .indirect = true};
   Marker marker{.op = summary::ACCESS,
                 .id = access.site,
                 .size = MostBytes(access),
@@ -75,7 +80,9 @@ Marker DescribeSite(const Access& access, const llvm::Instruction& instruction,
   set(summary::INDIRECT_LABEL, label.indirect);
   set(summary::RELAXED, IsRelaxed(instruction));
   set(summary::VOLATILE, instruction.isVolatile());
-  set(summary::ON_STACK, llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(access.address)));
+  set(summary::ON_STACK,
+      !IsScattered(access.extent) &&
+          llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(access.address)));
   set(summary::LIFETIME, access.mode == AccessMode::kFree);
   if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(instruction)) {
     const llvm::Type& type = *llvm::getLoadStoreType(&instruction);
@@ -96,6 +103,19 @@ Marker DescribeSite(const Access& access, const llvm::Instruction& instruction,
     }
   }
   return marker;
+}
+
+// A pointer to any of the buffers that the access describes.
+llvm::Value* AnyBuffer(const Access& access, llvm::IRBuilder<>& builder, Markers& markers) {
+  llvm::Type* pointer = builder.getPtrTy();
+  llvm::Value* vector = access.address;
+  if (access.extent == Extent::kMessage) {
+    vector = builder.CreateLoad(pointer, builder.CreateConstGEP1_64(builder.getInt8Ty(), vector,
+                                                                    offsetof(msghdr, msg_iov)));
+  }
+  llvm::Value* index = markers.Insert(builder, {.op = summary::COPY}, {}, builder.getInt64Ty());
+  llvm::Type* element = llvm::StructType::get(pointer, builder.getInt64Ty());
+  return builder.CreateLoad(pointer, builder.CreateGEP(element, vector, index));
 }
 
 // The object that an operation synchronises on, if it is known without running it.
@@ -161,11 +181,13 @@ summary::FunctionVersion MarkSites(llvm::Function& function, uint64_t unit,
       if (unsanitized) marker.flags |= summary::UNSANITIZED;
       if ((marker.flags & summary::ON_STACK) == 0) version.set_accesses(version.accesses() + 1);
       if (repeated.contains(access.site)) continue;
+      insert_at(access.after_call ? InsertionPointAfter(instruction) : instruction.getIterator());
       llvm::Value* address = access.address;
       if (const auto* owner = llvm::dyn_cast<llvm::Function>(address)) {
         address = &markers.StaticMemoryOf(owner->getName());
+      } else if (IsScattered(access.extent)) {
+        address = AnyBuffer(access, builder, markers);
       }
-      insert_at(access.after_call ? InsertionPointAfter(instruction) : instruction.getIterator());
       markers.Insert(builder, std::move(marker), address);
     }
   }

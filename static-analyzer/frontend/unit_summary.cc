@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/fingerprint.h"
+#include "base/loader_calls.h"
 #include "google/protobuf/arena.h"
 #include "llvm/IR/Constants.h"
 #include "static-analyzer/frontend/body_writer.h"
@@ -24,7 +25,7 @@ bool InSystemLibrary(llvm::StringRef symbol) {
   static void* const libstdcxx = dlopen("libstdc++.so.6", RTLD_LAZY);
   symbol.consume_front("\01");
   // These lead to other code, which may.
-  if (llvm::is_contained({"dlopen", "dlmopen", "dlsym", "dlvsym"}, symbol)) return false;
+  if (IsLoaderCall(symbol)) return false;
   // A search of either covers libc, which they depend on.
   return llvm::any_of(std::array{libm, libstdcxx}, [&](void* library) {
     return library != nullptr && dlsym(library, symbol.str().c_str()) != nullptr;

@@ -16,6 +16,7 @@ cc_binary(
     deps = [
         "//agent/runtime:abi",
         "//base:fingerprint",
+        "//base:loader_calls",
         "//static-analyzer:library_model",
         "//static-analyzer:operations",
         "//static-analyzer:probe_table",

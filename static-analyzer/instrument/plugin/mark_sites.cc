@@ -51,6 +51,10 @@ abi::Extent ExtentOf(const Access& access, const llvm::Instruction& instruction)
       return abi::Extent::kSearchedString;
     case Extent::kNumber:
       return abi::Extent::kNumber;
+    case Extent::kIoVector:
+      return abi::Extent::kIoVector;
+    case Extent::kMessage:
+      return abi::Extent::kMessage;
     case Extent::kHeapBlock:
       return IsOperatorDelete(llvm::cast<llvm::CallBase>(instruction)) ? abi::Extent::kNewBlock
                                                                        : abi::Extent::kMallocBlock;
@@ -85,6 +89,23 @@ llvm::Value* EmitScan(llvm::IRBuilderBase& builder, llvm::Value* with, llvm::Val
                               builder.getInt64(0));
 }
 
+llvm::Value* EmitScatter(llvm::IRBuilderBase& builder, const Access& access,
+                         llvm::Instruction& call) {
+  constexpr int kShift = abi::kScanOperandBits;
+  llvm::Type* word = builder.getInt64Ty();
+  llvm::Value* bytes = builder.getInt64((uint64_t{1} << kShift) - 1);
+  if (access.after_call) {
+    bytes = builder.CreateBinaryIntrinsic(
+        llvm::Intrinsic::smax, builder.CreateSExtOrTrunc(&call, word), builder.getInt64(0));
+  }
+  if (access.with == nullptr) return bytes;
+  // Any count this large is refused by the kernel, and so by the runtime.
+  llvm::Value* count = builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin,
+                                                     builder.CreateZExtOrTrunc(access.with, word),
+                                                     builder.getInt64(INT64_MAX >> kShift));
+  return builder.CreateOr(builder.CreateShl(count, kShift), bytes);
+}
+
 // The `size` argument of the access's probe.
 llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
                       llvm::Instruction& instruction) {
@@ -104,6 +125,9 @@ llvm::Value* EmitSize(llvm::IRBuilderBase& builder, const Access& access,
     case Extent::kSearchedString:
     case Extent::kNumber:
       return EmitScan(builder, access.with, length);
+    case Extent::kIoVector:
+    case Extent::kMessage:
+      return EmitScatter(builder, access, instruction);
     case Extent::kConstant:
       return builder.getInt64(access.bytes);
     case Extent::kTerminator:

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/loader_calls.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 #include "static-analyzer/instrument/plugin/runtime_interface.h"
 #include "static-analyzer/operations.h"
@@ -225,12 +226,13 @@ void HookModelledCall(llvm::CallBase& call, const FunctionModel& model) {
   }
 }
 
-void HookLibraryLoad(llvm::CallBase& call) {
-  if (call.getCalledOperand()->getName() != "dlopen" || !call.getType()->isPointerTy() ||
-      !CanInsertAfter(call)) {
-    return;
-  }
+void HookLoaderCall(llvm::CallBase& call) {
+  const llvm::StringRef name = call.getCalledOperand()->getName();
   llvm::IRBuilder<> builder(&call);
+  if (LooksUpSymbol(name) && call.arg_size() > 1) {
+    return ReportThread(builder, abi::ThreadEvent::kLookUp, call.getArgOperand(1));
+  }
+  if (!LoadsLibrary(name) || !call.getType()->isPointerTy() || !CanInsertAfter(call)) return;
   ReportThread(builder, abi::ThreadEvent::kLoad, nullptr);
   InsertAfter(builder, call);
   ReportThread(builder, abi::ThreadEvent::kLoaded, &call);

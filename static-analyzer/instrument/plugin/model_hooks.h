@@ -21,7 +21,7 @@ void HookThreadEntry(llvm::Function& function, const FunctionModel& model);
 // Whether `use` hands a function to the runtime, which reports the order of its call itself.
 bool IsRunByRuntime(const llvm::Use& use, const LibraryModel& library);
 
-// If the call is of dlopen, lets the runtime look at what it loads.
-void HookLibraryLoad(llvm::CallBase& call);
+// If the call is of dlopen or dlsym, lets the runtime check what it makes reachable.
+void HookLoaderCall(llvm::CallBase& call);
 
 }  // namespace racehive::plugin

@@ -27,6 +27,7 @@ bool PruneMarkers(llvm::Function& function) {
   llvm::DenseMap<const llvm::Value*, bool> cannot_race;
   bool freed_local = false;
   for (llvm::CallInst* marker : FindMarkers(function, Marker::kAccess)) {
+    if (abi::IsScattered(SiteOf(*marker).extent)) continue;
     llvm::SmallVector<const llvm::Value*, 4> objects;
     llvm::getUnderlyingObjects(AddressOf(*marker), objects);
     const bool needless = llvm::all_of(objects, [&](const llvm::Value* object) {

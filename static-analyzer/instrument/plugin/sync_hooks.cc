@@ -145,7 +145,7 @@ void HookCall(llvm::CallBase& call, const Knowledge& knowledge) {
   } else if (IsUnknown(call, knowledge)) {
     if (call.isMustTailCall()) LoseHookAfter(call);
     HookUnknownCall(call);
-    HookLibraryLoad(call);
+    HookLoaderCall(call);
   }
 }
 

@@ -39,6 +39,7 @@ cc_binary(
     deps = [
         "//agent/runtime:abi",
         "//base:fingerprint",
+        "//base:loader_calls",
         "@env//:llvm",
     ],
 )

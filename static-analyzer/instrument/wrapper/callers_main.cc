@@ -6,6 +6,7 @@
 
 #include "agent/runtime/link_check.h"
 #include "base/fingerprint.h"
+#include "base/loader_calls.h"
 #include "llvm/Object/Archive.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/Endian.h"
@@ -25,7 +26,8 @@ class Link {
       Add(*file->getBinary());
   }
 
-  void PrintCalledUnseen() const {
+  void PrintCalledUnseen() {
+    if (links_loader_call_) named_by_prebuilt_.merge(exported_);
     for (const std::string& name : named_by_prebuilt_) {
       if (trusting_.contains(Fingerprint(name))) llvm::outs() << name << '\n';
     }
@@ -56,7 +58,11 @@ class Link {
         trusting_.insert(llvm::support::endian::read64le(bytes.data()));
       }
     }
-    return ours;
+    if (!ours) return false;
+    for (const object::ELFSymbolRef symbol : file.getDynamicSymbolIterators()) {
+      exported_.emplace(llvm::expectedToOptional(symbol.getName()).value_or(""));
+    }
+    return true;
   }
 
   // Our definition also replaces a weak one of an object's, and any of a shared library's.
@@ -66,13 +72,19 @@ class Link {
          shared ? file.getDynamicSymbolIterators() : file.symbols()) {
       const uint32_t flags = llvm::expectedToOptional(symbol.getFlags()).value_or(0);
       if (shared || (flags & (object::SymbolRef::SF_Undefined | object::SymbolRef::SF_Weak)) != 0) {
-        named_by_prebuilt_.emplace(llvm::expectedToOptional(symbol.getName()).value_or(""));
+        const llvm::StringRef name = llvm::expectedToOptional(symbol.getName()).value_or("");
+        named_by_prebuilt_.emplace(name);
+        links_loader_call_ |= !shared && IsLoaderCall(name);
       }
     }
   }
 
   std::set<uint64_t> trusting_;
   std::set<std::string> named_by_prebuilt_;
+  std::set<std::string> exported_;
+  // A prebuilt object may look up any exported function. The runtime checks shared libraries for
+  // that, but cannot tell this code from the module's own.
+  bool links_loader_call_ = false;
 };
 
 }  // namespace

@@ -19,6 +19,9 @@ static void *work(void *rarely) {
 int main(int count, char **words) {
 #ifdef LOADS
   void (*library_run)(void) = dlsym(dlopen("./libprebuilt.so", RTLD_LAZY), "library_run");
+#elif defined GIVES
+  extern void (*on_event_pointer)(void);
+  on_event_pointer = dlsym(RTLD_DEFAULT, "on_event");
 #endif
   pthread_t thread;
   pthread_create(&thread, NULL, work, count > 1 ? words : NULL);
