@@ -39,6 +39,10 @@ absl::Duration AtLeastZero(absl::Duration time) { return std::max(time, absl::Ze
 
 }  // namespace
 
+absl::Duration LocalPauseAllowance(absl::Duration execution) {
+  return kLocalPauseSavings + execution * kLocalPauseShare;
+}
+
 Pacer::Pacer(std::optional<Budget> budget) : budget_(budget) {
   if (!budget_) {
     EndExecution();

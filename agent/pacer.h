@@ -87,4 +87,7 @@ class Pacer {
   absl::Duration round_length_;
 };
 
+// With no budget, how long pauses may take in all, in an execution that takes this long without.
+absl::Duration LocalPauseAllowance(absl::Duration execution);
+
 }  // namespace racehive

@@ -14,6 +14,7 @@ static_assert(static_cast<int>(control::Order::kPausedFirst) == ORDER_PAUSED_FIR
               static_cast<int>(control::Order::kArriverFirst) == ORDER_ARRIVER_FIRST);
 
 control::Pause Convert(const Pause& pause) {
+  const bool at_access = pause.elsewhere_case() == Pause::ELSEWHERE_NOT_SET;
   return {.site = pause.site(),
           .partner = pause.partner(),
           .lock_module = pause.before_lock().module(),
@@ -25,7 +26,9 @@ control::Pause Convert(const Pause& pause) {
           .point = pause.has_before_lock()  ? control::PausePoint::kLock
                    : pause.before_release() ? control::PausePoint::kNextRelease
                                             : control::PausePoint::kAccess,
-          .only_unlocked = pause.only_unlocked()};
+          .only_unlocked = pause.only_unlocked(),
+          .repeats =
+              static_cast<uint8_t>(std::min<uint32_t>(pause.repeats(), at_access ? UINT8_MAX : 0))};
 }
 
 }  // namespace

@@ -84,7 +84,8 @@ struct Pause {
   uint32_t skip;
   Order order;
   PausePoint point;
-  uint16_t only_unlocked;
+  uint8_t only_unlocked;
+  uint8_t repeats;
 };
 
 struct Plan {

@@ -5,6 +5,7 @@
 
 #include "agent/runtime/evidence.h"
 #include "agent/runtime/window.h"
+#include "base/fingerprint.h"
 
 namespace racehive::runtime {
 namespace {
@@ -54,9 +55,8 @@ uint8_t MaskOf(const Access& access, uintptr_t granule) {
   return (1U << to) - (1U << from);
 }
 
-void Compare(Arrival& arrival, const AccessTable::Cell& cell, uintptr_t granule) {
+void Compare(Arrival& arrival, const AccessTable::Cell& cell, uintptr_t granule, uint8_t mask) {
   const Record& later = arrival.access.record;
-  const uint8_t mask = MaskOf(arrival.access, granule);
   // A free covers the block's padding too, which the next allocation does not renew.
   const bool inside_free = later.mode == abi::Mode::kFree &&
                            granule != arrival.access.address >> AccessTable::kGranuleShift;
@@ -81,7 +81,10 @@ bool IsRepeat(const Record& old, const Record& record) {
   return old.thread == record.thread && old.site == record.site && old.mode == record.mode;
 }
 
-// Which record a new one replaces: the one with the least worth.
+// Which record a new one replaces: the one with the least worth. That of another site has at least
+// this much.
+constexpr uint32_t kWorthKeeping = 10;
+
 uint32_t Worth(const Record& old, const Record& record) {
   if (IsRepeat(old, record) && (old.mask & ~record.mask) == 0) {
     return 0;
@@ -90,7 +93,8 @@ uint32_t Worth(const Record& old, const Record& record) {
   // Chance breaks ties, so that over many visits every pair of sites gets to meet.
   const uint32_t chance = (record.time + old.site * 7U + old.thread) * 0x9e3779b1 >> 29;
   const bool writes = old.mode == abi::Mode::kWrite || old.mode == abi::Mode::kFree;
-  return 2 + chance + (old.site != record.site ? 8 : 0) + (old.rare ? 4 : 0) + (writes ? 3 : 0);
+  return (old.site != record.site ? kWorthKeeping : 2) + chance + (old.rare ? 4 : 0) +
+         (writes ? 3 : 0);
 }
 
 void Insert(AccessTable::Cell& cell, Record record, uint8_t mask) {
@@ -110,6 +114,9 @@ void Insert(AccessTable::Cell& cell, Record record, uint8_t mask) {
       least_worth = worth;
     }
   }
+  // Where many sites crowd a cell, their records would not last until another thread comes.
+  if (least_worth >= kWorthKeeping && !record.rare && Mix(record.time + record.site) % 2 == 0)
+    return;
   *least = record;
 }
 
@@ -124,15 +131,16 @@ void Detect(Arrival& arrival) {
   const uintptr_t last_recorded =
       std::min(last, first + (rare ? kRecordedGranulesIfRare : kRecordedGranules) - 1);
   for (uintptr_t granule = first; granule <= last_recorded; ++granule) {
+    const uint8_t mask = MaskOf(access, granule);
     table.Update(granule, rare, [&](AccessTable::Cell& cell) {
-      Compare(arrival, cell, granule);
-      Insert(cell, access.record, MaskOf(access, granule));
+      Compare(arrival, cell, granule, mask);
+      Insert(cell, access.record, mask);
     });
   }
   if (last_recorded == last) return;
   arrival.visit.MarkRare();
   table.ForEach(last_recorded + 1, last, [&](uintptr_t granule, const AccessTable::Cell& cell) {
-    Compare(arrival, cell, granule);
+    Compare(arrival, cell, granule, MaskOf(access, granule));
     return true;
   });
 }

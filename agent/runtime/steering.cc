@@ -16,7 +16,7 @@ using control::EventKind;
 using control::Order;
 using control::PausePoint;
 
-// A task is given up after this many pauses, or after one of its full length.
+// A task's pauses grow until there have been this many, or one of its full length.
 constexpr uint32_t kTries = 3;
 constexpr int64_t kShortestPauseMicros = 50;
 // A lock's hooks stand this close before and after its call.
@@ -36,23 +36,50 @@ PauseTask* PendingTaskAt(uint64_t site) {
   return pending ? &*found : nullptr;
 }
 
-// The length of the task's next pause, or zero if the budget cannot pay for a useful one.
-int64_t AffordablePause(const PauseTask& task) {
-  const int64_t wanted =
-      std::min<int64_t>(int64_t{task.pause.first_micros} << std::min(task.tries.get(), kTries),
-                        task.pause.max_micros);
+// Zero if the budget cannot pay for a useful part of the pause.
+int64_t Affordable(const PauseTask& task, int64_t wanted) {
+  wanted = std::min<int64_t>(wanted, task.pause.max_micros);
   const int64_t micros = std::min(wanted, TheProcess().header().allowed_pause_micros.load());
   return micros >= std::max(wanted / 2, kShortestPauseMicros) ? micros : 0;
 }
 
-// Returns how many arrivals are to pass, so that the next pause finds the program somewhere else.
-uint32_t CountTry(PauseTask& task, int64_t micros) {
+bool HasTries(const PauseTask& task) { return task.tries.get() < kTries; }
+bool HasRepeats(const PauseTask& task) { return task.repeats.get() < task.pause.repeats; }
+
+int64_t AffordablePause(const PauseTask& task) {
+  const int64_t first = task.pause.first_micros;
+  return Affordable(task, HasTries(task) ? first << std::min(task.tries.get(), kTries) : first / 4);
+}
+
+// A site that is seldom reached has few chances, and so waits longer at each.
+int64_t AffordableRepeat(const PauseTask& task, uint32_t earlier_arrivals) {
+  const int64_t elapsed = NowMicros() - TheLife().steering.trial_start_micros.get();
+  const int64_t between_arrivals = elapsed / (1 + std::max(task.pause.skip, earlier_arrivals));
+  return Affordable(task, std::max<int64_t>(task.pause.first_micros, between_arrivals) / 4);
+}
+
+// Returns a number below `bound`, which differs from pause to pause.
+uint32_t CountTimeout(PauseTask& task, int64_t micros, uint32_t bound) {
   Report({.kind = EventKind::kTimeout,
           .amount = static_cast<uint32_t>(micros),
           .site = task.pause.site});
+  if (!HasTries(task) && !HasRepeats(task)) task.done.set(true);
+  return Combine(TheLife().seed.get() + task.pause.site, task.tries.get() + task.repeats.get()) %
+         bound;
+}
+
+// These two return how many arrivals are to pass, so that the next pause finds the program
+// somewhere else.
+uint32_t CountTry(PauseTask& task, int64_t micros) {
   const uint32_t tries = std::min(task.tries.Add(1), kTries);
-  if (tries == kTries || micros >= task.pause.max_micros) task.done.set(true);
-  return Combine(TheLife().seed.get() + task.pause.site, tries) % (1U << 2 * (tries - 1));
+  if (micros >= task.pause.max_micros) task.tries.set(kTries);
+  return CountTimeout(task, micros, 1U << 2 * (tries - 1));
+}
+
+uint32_t CountRepeat(PauseTask& task, int64_t micros, uint32_t earlier_arrivals) {
+  task.repeats.Add(1);
+  return CountTimeout(task, micros,
+                      1 + 2 * std::max(task.pause.skip, earlier_arrivals) / task.pause.repeats);
 }
 
 // Returns whether the partner came.
@@ -191,6 +218,7 @@ void TakePauses(const control::Plan& plan) {
   Steering& steering = TheLife().steering;
   const uint32_t count = std::min(plan.pause_count, control::kPlannedPauses);
   steering.task_count.set(0);
+  steering.trial_start_micros.set(NowMicros());
   bool before_locks = false;
   for (uint32_t i = 0; i < count; ++i) {
     PauseTask& task = steering.tasks[i];
@@ -198,6 +226,8 @@ void TakePauses(const control::Plan& plan) {
     task.next_arrival.set(task.pause.skip);
     task.lock_arrivals.set(0);
     task.tries.set(0);
+    task.next_repeat.set(0);
+    task.repeats.set(0);
     task.begun.set(false);
     task.done.set(false);
     before_locks |= task.pause.point == PausePoint::kLock;
@@ -227,19 +257,25 @@ void Steer(Arrival& arrival, uint32_t earlier_arrivals) {
   }
   // A second pause would undo the order that the meeting has set.
   if (earlier_arrivals == 0 && WaitForFirstSite(arrival)) return;
-  if (task == nullptr || task->pause.point == PausePoint::kLock ||
-      !IsTheOneToPause(*task, arrival, earlier_arrivals)) {
-    return;
-  }
+  if (task == nullptr || task->pause.point == PausePoint::kLock) return;
+  const bool tries = HasTries(*task) && IsTheOneToPause(*task, arrival, earlier_arrivals);
   if (task->pause.point == PausePoint::kNextRelease) {
-    arrival.visit.thread().delayed = {task, arrival.access.address, arrival.access.size};
+    if (tries) arrival.visit.thread().delayed = {task, arrival.access.address, arrival.access.size};
     return;
   }
-  const int64_t micros = AffordablePause(*task);
-  Watch* watch = micros == 0 ? nullptr : TakeWatch(TheProcess().plan().concurrent_pauses);
+  const bool repeats = HasRepeats(*task) && earlier_arrivals >= task->next_repeat.get();
+  const int64_t micros = std::max(tries ? AffordablePause(*task) : 0,
+                                  repeats ? AffordableRepeat(*task, earlier_arrivals) : 0);
+  // Long pauses of other tasks would leave repeats no turn.
+  const uint32_t at_once = TheProcess().plan().concurrent_pauses + (repeats ? 1 : 0);
+  Watch* watch = micros == 0 ? nullptr : TakeWatch(at_once);
   if (watch == nullptr) return;
   if (PauseAtAccess(arrival, *watch, task->pause, micros)) return task->done.set(true);
-  task->next_arrival.set(earlier_arrivals + 1 + CountTry(*task, micros));
+  if (tries) {
+    task->next_arrival.set(earlier_arrivals + 1 + CountTry(*task, micros));
+  } else {
+    task->next_repeat.set(earlier_arrivals + 1 + CountRepeat(*task, micros, earlier_arrivals));
+  }
 }
 
 void PauseBeforeLock(Visit& visit, control::Frame call) {

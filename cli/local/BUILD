@@ -16,6 +16,7 @@ cc_library(
     ],
     deps = [
         "//agent:execution",
+        "//agent:pacer",
         "//base:files",
         "//base:source_lines",
         "//base:user_folders",

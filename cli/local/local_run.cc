@@ -13,6 +13,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "agent/pacer.h"
 #include "base/status_macros.h"
 #include "cli/local/all_sites.h"
 #include "cli/symbols/read_symbols.h"
@@ -32,6 +33,13 @@ constexpr absl::Duration kQuickExecution = absl::Seconds(3);
 constexpr size_t kShownOutput = 2000;
 // A program that nobody has disturbed may be waiting for a timer or a signal.
 constexpr absl::Duration kStuckUnsteered = absl::Seconds(30);
+
+// How often it is worth seeing every access, given how long that made an execution.
+std::optional<int> UnsampledEvery(absl::Duration sampled, absl::Duration unsampled) {
+  if (unsampled < 2 * sampled) return 1;
+  if (unsampled < kQuickExecution) return kUnsampledEvery;
+  return std::nullopt;
+}
 
 bool Steers(const Assignment& assignment) {
   return absl::c_any_of(assignment.tasks(),
@@ -142,7 +150,9 @@ Assignment LocalRun::Plan(Steering steering, int most_steered) const {
              .max_steered = most_steered,
              .budgeted = false,
              .max_pause_micros = static_cast<uint32_t>(
-                 absl::ToInt64Microseconds(options_.max_pause.value_or(absl::ZeroDuration())))});
+                 absl::ToInt64Microseconds(options_.max_pause.value_or(absl::ZeroDuration()))),
+             .pause_micros = static_cast<uint64_t>(
+                 absl::ToInt64Microseconds(LocalPauseAllowance(longest_unsteered_)))});
 }
 
 void LocalRun::Assign(Assignment assignment) {
@@ -213,7 +223,8 @@ Report LocalRun::MakeReport() {
 
 absl::Status Validate(LocalRun& run) {
   const RunOptions& options = run.options();
-  bool unsampled_is_quick = false;
+  absl::Duration first_elapsed;
+  int unsampled_every = options.runs;
   for (int execution = 0; execution < options.runs; ++execution) {
     // The first two only watch: they direct the steering, and are its control group. The first
     // samples, so that it shows the program at its usual speed.
@@ -222,7 +233,7 @@ absl::Status Validate(LocalRun& run) {
         run.Plan(execution < watching ? STEERING_OFF : STEERING_FULL, kMostSteered);
     // One access among millions is seen only unsampled, and one schedule may hide its race.
     const bool unsampled = (options.runs > 1 && execution == watching - 1) ||
-                           (unsampled_is_quick && execution % kUnsampledEvery == 0);
+                           (execution >= watching && execution % unsampled_every == 0);
     assignment.set_unsampled(unsampled);
     // A server may never be started a second time.
     std::optional<absl::Duration> replan;
@@ -230,7 +241,10 @@ absl::Status Validate(LocalRun& run) {
       replan = options.runs == 1 ? absl::Milliseconds(100) : kLongestTrial;
     }
     RH_ASSIGN_OR_RETURN(const ExecutionResult result, run.Execute(std::move(assignment), replan));
-    if (unsampled) unsampled_is_quick = result.elapsed < kQuickExecution;
+    if (execution == 0) first_elapsed = result.elapsed;
+    if (unsampled && execution < watching) {
+      unsampled_every = UnsampledEvery(first_elapsed, result.elapsed).value_or(options.runs);
+    }
     const bool nothing_to_test =
         run.build().list().candidates().empty() && run.build().list().build_id() != kAllSitesBuild;
     if (result.interrupted_by != 0 || nothing_to_test) break;

@@ -1,6 +1,7 @@
 #include "hive/core/experiments.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string_view>
 #include <tuple>
 #include <utility>
@@ -16,6 +17,8 @@ namespace {
 // Covers the start of a thread, or its wait for a busy core.
 constexpr uint64_t kSlackMicros = 3'000;
 constexpr uint64_t kLongestMicros = 10'000'000;
+constexpr uint32_t kRepeatsForFirstRace = 128;
+constexpr uint32_t kRepeatsForFurtherRace = 24;
 constexpr uint64_t kAttemptsPerOrder = 3;
 constexpr uint64_t kConfirmations = 4;
 // A tester may be asked for an order and have no budget to force it, so an order that is still
@@ -129,7 +132,14 @@ void AddDiscoveries(const BuildIndex& build, const Candidate& candidate,
     const bool forgets_lock =
         pair.first_unlocked() && pair.guarded() > 0 && pair.steered() % 3 != 2;
     pause.set_only_unlocked(forgets_lock && pause.elsewhere_case() == Pause::ELSEWHERE_NOT_SET);
-    discoveries.push_back({&candidate, std::move(pause), weight * promise * Fade(pair.steered()),
+    // A pair that nothing was seen to order is likely to race, and so is tried at many arrivals.
+    if (pair.suspected() > 0 && pause.elsewhere_case() == Pause::ELSEWHERE_NOT_SET) {
+      pause.set_repeats(tally.races().empty() ? kRepeatsForFirstRace : kRepeatsForFurtherRace);
+    }
+    // One failure says little against a suspect, whose partner may have gone to other objects.
+    const float fade =
+        pair.suspected() > 0 ? std::sqrt(Fade(pair.steered())) : Fade(pair.steered());
+    discoveries.push_back({&candidate, std::move(pause), weight * promise * fade,
                            pair.steered() > 0 || promise < kPromising, pair.suspected() > 0,
                            pair.gap_micros()});
   }

@@ -24,6 +24,8 @@ constexpr size_t kTurnsOfExperiments = 8;
 // is reached once has no second try.
 constexpr uint32_t kMicrosForForcing = 160'000;
 
+constexpr uint32_t kMicrosForRepeats = 128'000;
+
 // An experiment is a long shot beside one that is worth this many times more.
 constexpr float kLongShot = 6;
 // A gentle tester can afford few pauses, and they are taken in the order in which they come up.
@@ -60,9 +62,24 @@ Experiment ForGentleTester(Experiment experiment, Verdict verdict, uint64_t atte
                                                        kCheapMicros, kGentleMicros);
   if (experiment.gap_micros > kGentleMicros) experiment.value /= 2;
   if (verdict == TRUE_RACE) experiment.value /= 4;
+  experiment.pause.clear_repeats();
   // Unless nothing ordered the pair, one pause says enough.
   if (!experiment.suspected) experiment.pause.set_max_micros(experiment.pause.first_micros());
   return experiment;
+}
+
+void FitRepeats(uint32_t longest_micros, Pause& pause) {
+  if (pause.repeats() == 0) return;
+  pause.set_repeats(
+      std::min(4 * kMicrosForRepeats / std::max(pause.first_micros(), 1U), pause.repeats()));
+  pause.set_max_micros(longest_micros);
+}
+
+// About what a pause costs if nobody comes.
+uint64_t MicrosOf(const Pause& pause) {
+  const uint64_t first = pause.first_micros();
+  return std::min<uint64_t>(3 * first, 2 * pause.max_micros() - first) +
+         pause.repeats() * first / 4;
 }
 
 // Best first.
@@ -149,6 +166,9 @@ class AssignmentBuilder {
     // A site has one pause at a time, and takes part in one forced order.
     absl::flat_hash_set<uint64_t> taken;
     size_t pauses = 0;
+    uint64_t suspects_micros = 0;
+    uint64_t others_micros = 0;
+    const bool has_suspect = std::ranges::any_of(experiments.first(shared), &Experiment::suspected);
     for (size_t i = 0; i < shared && pauses < most && !full(); ++i) {
       const Experiment& experiment = *experiments[(start + i) % shared];
       // Long shots would upset the timing that better pauses rely on.
@@ -160,8 +180,7 @@ class AssignmentBuilder {
       if (forces && taken.contains(experiment.pause.partner())) continue;
       if (!taken.insert(experiment.pause.site()).second) continue;
       if (forces) taken.insert(experiment.pause.partner());
-      ++pauses;
-      Pause& pause = *Add(*experiment.candidate).add_pauses() = experiment.pause;
+      Pause pause = experiment.pause;
       if (forces) {
         const auto share = static_cast<uint32_t>(kMicrosForForcing / std::min(most, shared));
         pause.set_first_micros(std::clamp(share, pause.first_micros(), pause.max_micros()));
@@ -169,6 +188,16 @@ class AssignmentBuilder {
       pause.set_first_micros(std::min(pause.first_micros(), limit));
       pause.set_max_micros(std::min(pause.max_micros(), limit));
       if (forces) assignment_.set_concurrent_pauses(1);
+      FitRepeats(limit, pause);
+      // Pauses are paid for as they come up, so the worst would take time from the best.
+      uint64_t& spent = experiment.suspected ? suspects_micros : others_micros;
+      const uint64_t allowed = has_suspect
+                                   ? request_.pause_micros / 3 * (experiment.suspected ? 2 : 1)
+                                   : request_.pause_micros;
+      if (spent != 0 && spent + MicrosOf(pause) > allowed) continue;
+      spent += MicrosOf(pause);
+      ++pauses;
+      *Add(*experiment.candidate).add_pauses() = std::move(pause);
     }
   }
 

@@ -21,6 +21,8 @@ struct PlanRequest {
   bool budgeted = true;
   // Zero: the limit of the steering level.
   uint32_t max_pause_micros = 0;
+  // For all pauses together.
+  uint64_t pause_micros = UINT64_MAX;
   // Counts the assignments made from this planner, so that agents who ask at the same moment steer
   // different candidates.
   uint64_t turn = 0;

@@ -57,6 +57,34 @@ TEST(Planner, LengthensPausesAndTriesBeforeTheLock) {
   FAIL() << "the pair is no longer steered";
 }
 
+TEST(Planner, RepeatsThePauseOfASuspectUnlessGentle) {
+  Hive hive;
+  Evidence evidence = Ordered(10);
+  hive.Add(evidence);
+  EXPECT_EQ(PausesFor(hive, STEERING_FULL).at(0).repeats(), 0U);
+  evidence.mutable_observations(0)->mutable_pairs(0)->set_suspected(1);
+  hive.Add(evidence);
+  EXPECT_GT(PausesFor(hive, STEERING_FULL).at(0).repeats(), 100U);
+  EXPECT_EQ(PausesFor(hive, STEERING_GENTLE).at(0).repeats(), 0U);
+}
+
+TEST(Planner, KeepsTheBestPausesThatFitTheAllowance) {
+  Hive hive;
+  Evidence evidence = Ordered(50'000);
+  PairObservation& reverse = *evidence.mutable_observations(0)->add_pairs();
+  reverse.set_first(kRead);
+  reverse.set_second(kWrite);
+  reverse.set_untracked(1);
+  hive.Add(evidence);
+  const Planner planner(hive.build, hive.tally, kCrowdRules);
+  const auto pauses = [&](uint64_t micros) {
+    return planner.Plan({.steering = STEERING_FULL, .pause_micros = micros}).tasks(0).pauses();
+  };
+  EXPECT_EQ(pauses(2'000'000).size(), 2);
+  ASSERT_EQ(pauses(100'000).size(), 1);
+  EXPECT_EQ(pauses(100'000).at(0).site(), kWrite);
+}
+
 TEST(Planner, ACrashAfterSteeringStopsGentleTesters) {
   Hive hive;
   Evidence evidence = Ordered(10);
@@ -137,6 +165,7 @@ TEST(Planner, CandidatesWithNoTrialComeFirst) {
   hive.Add(Reached(), 8);
   const Assignment assignment = Planner(hive.build, hive.tally, kCrowdRules)
                                     .Plan({.steering = STEERING_OFF, .max_tasks = 1999});
+  EXPECT_EQ(assignment.tasks_size(), 1999);
   for (const Task& task : assignment.tasks()) {
     EXPECT_NE(task.candidate(), Reached().observations(0).candidate());
   }

@@ -1,0 +1,1 @@
+void opaque_call(void (*function)(void *), void *argument) { function(argument); }
