@@ -33,7 +33,7 @@ struct ProvenRace {
 
 // The order in which verdicts are listed.
 inline constexpr Verdict kVerdictOrder[] = {
-    TRUE_RACE, VIOLATED, SPIN_FLAG, SUSPECTED, TESTING, UNTESTED, LIKELY_FALSE_POSITIVE};
+    TRUE_RACE, VIOLATED, SUSPECTED, SPIN_FLAG, TESTING, UNTESTED, LIKELY_FALSE_POSITIVE};
 
 // Immutable, so thread-safe. The build must outlive it.
 class Reporter {

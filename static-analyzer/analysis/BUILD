@@ -1,9 +1,6 @@
 load("@rules_cc//cc:defs.bzl", "cc_library", "cc_test")
 
-package(default_visibility = [
-    "//cli/analyze:__pkg__",
-    "//static-analyzer:__subpackages__",
-])
+package(default_visibility = ["//cli/analyze:__pkg__"])
 
 cc_library(
     name = "program",

@@ -2,7 +2,8 @@ load("@rules_cc//cc:defs.bzl", "cc_library")
 
 package(default_visibility = [
     "//cli/analyze:__pkg__",
-    "//static-analyzer:__subpackages__",
+    # For its tests.
+    "//static-analyzer/analysis:__pkg__",
 ])
 
 cc_library(
