@@ -27,6 +27,8 @@ inline constexpr char kCalledUnseen[] = "__racehive_called_unseen";
 
 enum class Mode : uint8_t { kRead, kWrite, kAtomicRead, kAtomicWrite, kFree };
 
+constexpr bool Reads(Mode mode) { return mode == Mode::kRead || mode == Mode::kAtomicRead; }
+
 // What the `size` of a probe means.
 enum class Extent : uint8_t {
   kBytes,
@@ -47,23 +49,30 @@ enum class Extent : uint8_t {
   kMessage,
 };
 
-inline constexpr bool IsScattered(Extent extent) { return extent >= Extent::kIoVector; }
+constexpr bool IsScattered(Extent extent) { return extent >= Extent::kIoVector; }
 
 inline constexpr int kScanOperandBits = 48;
 
 // Writable. Copies of a site that inlining made within a unit share one.
 struct Site {
   uint64_t id;
-  Mode mode;
-  Extent extent;
+  Mode mode : 3;
+  Extent extent : 4;
   // Probed twice: with the size `kCallBegins` before the call and its hooks, and with the real size
   // after them.
-  uint8_t after_call;
+  uint8_t after_call : 1;
+  // These keep constants out of the code. A probe's size is undefined if `bytes` stands for it, and
+  // `offset` is added to its address.
+  uint8_t bytes;
+  int16_t offset;
   // A probe does nothing while this is zero, and one in a loop tests it first. It and the rest
   // start as zero.
   uint8_t armed;
+  uint8_t spent;
   uint16_t index;
-  uint16_t spent;
+
+  const void* Address(const void* base) const { return static_cast<const char*>(base) + offset; }
+  uint64_t Size(uint64_t size) const { return bytes != 0 ? bytes : size; }
 };
 
 inline constexpr uint64_t kNoLimit = INT64_MAX;

@@ -26,9 +26,8 @@ struct Arrival {
 
 inline bool Conflict(abi::Mode a, abi::Mode b) {
   using enum abi::Mode;
-  const auto reads = [](abi::Mode mode) { return mode == kRead || mode == kAtomicRead; };
   const auto atomic = [](abi::Mode mode) { return mode == kAtomicRead || mode == kAtomicWrite; };
-  return !(reads(a) && reads(b)) && !(atomic(a) && atomic(b));
+  return !(Reads(a) && Reads(b)) && !(atomic(a) && atomic(b));
 }
 
 }  // namespace racehive::runtime

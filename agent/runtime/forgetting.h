@@ -11,7 +11,6 @@ namespace racehive::runtime {
 
 // `keep_free` keeps the record of the free itself, which a use after it still conflicts with.
 inline void Forget(uintptr_t address, uint64_t size, bool keep_free = false) {
-  constexpr uint64_t kAddressSpace = uint64_t{1} << 56;
   if (size == 0) return;
   const uintptr_t last = address + std::min(size, kAddressSpace) - 1;
   const bool complete = TheLife().table.ForEach(address >> AccessTable::kGranuleShift,

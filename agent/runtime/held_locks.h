@@ -52,7 +52,7 @@ inline void NoteLocks(Thread& thread, Record& record) {
     record.locks = TheLife().depot.Save(list);
     return;
   }
-  const bool reads = record.mode == abi::Mode::kRead || record.mode == abi::Mode::kAtomicRead;
+  const bool reads = Reads(record.mode);
   for (const HeldLock& lock : locks) {
     if (reads || !lock.shared)
       record.lock_bits |= 1 << Mix(lock.address + TheLife().seed.get()) % 16;

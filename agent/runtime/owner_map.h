@@ -51,7 +51,6 @@ class OwnerMap {
   static constexpr uintptr_t kPageSize = 4096;
   static constexpr uint32_t kPages = 1 << 15;
   static constexpr uint32_t kTries = 32;
-  static constexpr uintptr_t kAddressSpace = uintptr_t{1} << 56;
 
   // `kPages` if the page has no place.
   uint32_t PlaceOf(uintptr_t page, bool add) {

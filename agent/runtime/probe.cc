@@ -169,6 +169,8 @@ void Observe(Arrival& arrival, SiteState& state, uint32_t earlier_arrivals, bool
 
 [[gnu::noinline, clang::preserve_most]] void Hit(abi::Site* site, const void* address,
                                                  uint64_t size) {
+  address = site->Address(address);
+  size = site->Size(size);
   if (__racehive_sim_probe != nullptr) {
     __racehive_sim_probe(*site, address, size, __builtin_frame_address(0));
   }
@@ -217,9 +219,10 @@ void __racehive_probe(racehive::abi::Site* site, const void* address, uint64_t s
   if (site->armed == runtime::kDisarmed) return;
   if (site->armed == runtime::kSampling && site->after_call == 0 &&
       !racehive::abi::IsScattered(site->extent) &&
-      !runtime::IsSampled(runtime::TheLife(), address) &&
+      !runtime::IsSampled(runtime::TheLife(), site->Address(address)) &&
       ++runtime::skipped_hits < runtime::kSkippedBatch) {
     return;
   }
+  // The arguments must be unchanged: their registers are restored before the jump.
   [[clang::musttail]] return runtime::Hit(site, address, size);
 }

@@ -14,6 +14,8 @@
 
 namespace racehive::runtime {
 
+inline constexpr uintptr_t kAddressSpace = uintptr_t{1} << 56;
+
 template <typename T>
 int64_t AsRegister(T value) {
   if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) {

@@ -9,10 +9,7 @@ cc_binary(
         "*.h",
     ]),
     linkshared = True,
-    visibility = [
-        "//tests:__subpackages__",
-        "//tools/stage:__pkg__",
-    ],
+    visibility = ["//tools/stage:__pkg__"],
     deps = [
         "//agent/runtime:abi",
         "//base:fingerprint",

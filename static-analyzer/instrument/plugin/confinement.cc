@@ -12,8 +12,7 @@ constexpr llvm::StringLiteral kRenew = "__racehive_renew";
 
 void ReportHeapBlocks(llvm::Function& function) {
   for (llvm::CallInst* hook : FindMarkers(function, Marker::kSync)) {
-    const uint64_t code = llvm::cast<llvm::ConstantInt>(hook->getArgOperand(0))->getZExtValue();
-    const auto event = static_cast<abi::Sync>(code & ~abi::kPrivate);
+    const abi::Sync event = EventOf(*hook);
     if (event < abi::Sync::kAllocated || event > abi::Sync::kFreeNewBlock) continue;
     llvm::IRBuilder<> builder(hook);
     CallRuntime(builder, kRenew,

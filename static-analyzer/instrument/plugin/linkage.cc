@@ -133,6 +133,15 @@ void RestrictToCollisions(llvm::Module& module) {
                kName);
 }
 
+// Tail calls between coroutines lose none: each part has the hooks of an entry and of an exit.
+void LoseHookAfter(llvm::CallBase& call) {
+  const llvm::Function& caller = *call.getFunction();
+  if (!caller.getName().ends_with(".resume") && !caller.getName().ends_with(".destroy") &&
+      !caller.getName().ends_with(".cleanup")) {
+    RestrictToCollisions(*call.getModule());
+  }
+}
+
 void SeparateInlineFunctions(llvm::Module& module) {
   for (llvm::Function& function : module) {
     const llvm::Comdat* comdat = function.getComdat();

@@ -2,6 +2,7 @@
 // code that is, so a unit leaves the runtime what it needs to check.
 #pragma once
 
+#include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/Module.h"
 #include "static-analyzer/instrument/plugin/knowledge.h"
 
@@ -13,6 +14,8 @@ void LinkUnits(llvm::Module& module, const Knowledge& knowledge);
 
 // Tells the runtime that some synchronisation may go unreported.
 void RestrictToCollisions(llvm::Module& module);
+// The same, for a hook that belongs after a guaranteed tail call, where nothing can be.
+void LoseHookAfter(llvm::CallBase& call);
 
 // Renames the inline functions that are only ever called directly. Otherwise the linker or the
 // loader could pick a copy from code without hooks, and the locks in it would go unseen.

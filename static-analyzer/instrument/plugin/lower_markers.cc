@@ -23,16 +23,17 @@ llvm::SmallVector<llvm::Value*, 3> ArgumentsOf(llvm::CallInst& marker) {
   return llvm::SmallVector<llvm::Value*, 3>(marker.args());
 }
 
-void ReplaceByCall(llvm::CallInst& marker, llvm::StringRef name) {
+llvm::CallInst* ReplaceByCall(llvm::CallInst& marker, llvm::StringRef name) {
   llvm::IRBuilder<> builder(&marker);
-  CallRuntime(builder, name, ArgumentsOf(marker));
+  llvm::CallInst* call = CallRuntime(builder, name, ArgumentsOf(marker));
   marker.eraseFromParent();
+  return call;
 }
 
 void GuardInPlace(llvm::Function& function, bool link_time_optimised) {
   FunctionData data(function, link_time_optimised);
   for (llvm::CallInst* access : FindMarkers(function, Marker::kAccess)) {
-    llvm::GlobalVariable* site = data.Site(SiteOf(*access));
+    llvm::GlobalVariable* site = data.SiteFor(*access);
     const Region region = data.AddRegion({{site, false}});
     Guard(*access, region.flag);
     llvm::IRBuilder<> builder(access);
@@ -126,15 +127,58 @@ llvm::SmallVector<HookGroup> GroupHooks(llvm::Function& function) {
   return groups;
 }
 
-void LowerHooks(const HookGroup& group) {
+void GuardGroup(const HookGroup& group) {
   llvm::CallInst& first = *group.hooks.front();
-  if (group.needs_guard) {
-    Guard(first, TrackingGuard(*first.getModule()));
-    llvm::Instruction* end = first.getNextNode();
-    for (llvm::CallInst* hook : group.hooks) hook->moveBefore(end->getIterator());
+  Guard(first, TrackingGuard(*first.getModule()));
+  llvm::Instruction* end = first.getNextNode();
+  for (llvm::CallInst* hook : group.hooks) hook->moveBefore(end->getIterator());
+}
+
+// The atomic load between two groups, if the first is only its switch point.
+llvm::LoadInst* LoadBetween(const HookGroup& before, const HookGroup& after) {
+  llvm::CallInst& hook = *before.hooks.front();
+  auto* load = llvm::dyn_cast<llvm::LoadInst>(hook.getNextNode());
+  const bool fits = before.needs_guard && after.needs_guard &&
+                    EventOf(hook) == abi::Sync::kBeforeAtomicLoad && load != nullptr &&
+                    load->isAtomic() && !load->isVolatile() &&
+                    load->getNextNode() == after.hooks.front();
+  return fits ? load : nullptr;
+}
+
+// A load can be repeated, so one guard after it serves both its hooks.
+void GuardRepeatedLoad(llvm::CallInst& before, llvm::LoadInst& load, const HookGroup& after) {
+  GuardGroup(after);
+  llvm::BasicBlock& guarded = *after.hooks.front()->getParent();
+  llvm::Instruction* again = load.clone();
+  again->insertBefore(guarded.begin());
+  before.moveBefore(guarded.begin());
+  auto* value = llvm::PHINode::Create(load.getType(), 2, "", guarded.getSingleSuccessor()->begin());
+  load.replaceAllUsesWith(again);
+  again->replaceUsesOutsideBlock(value, &guarded);
+  value->addIncoming(&load, load.getParent());
+  value->addIncoming(again, &guarded);
+}
+
+void LowerHooks(llvm::ArrayRef<HookGroup> groups) {
+  for (size_t i = 0; i < groups.size(); ++i) {
+    llvm::LoadInst* load = i + 1 < groups.size() ? LoadBetween(groups[i], groups[i + 1]) : nullptr;
+    if (load != nullptr) {
+      GuardRepeatedLoad(*groups[i].hooks.front(), *load, groups[i + 1]);
+      ++i;
+    } else if (groups[i].needs_guard) {
+      GuardGroup(groups[i]);
+    }
   }
-  for (llvm::CallInst* hook : group.hooks) {
-    HasNoObject(*hook) ? ReplaceByHelper(*hook) : ReplaceByCall(*hook, "__racehive_sync");
+  for (const HookGroup& group : groups) {
+    for (llvm::CallInst* hook : group.hooks) {
+      if (HasNoObject(*hook)) {
+        ReplaceByHelper(*hook);
+        continue;
+      }
+      llvm::CallInst* call = ReplaceByCall(*hook, "__racehive_sync");
+      // Its object's address is then computed behind the guard.
+      if (group.needs_guard) call->addFnAttr(llvm::Attribute::Cold);
+    }
   }
 }
 
@@ -143,7 +187,7 @@ void LowerHooks(const HookGroup& group) {
 void LowerMarkers(llvm::Function& function, bool link_time_optimised) {
   GatherAllocas(function);
   const auto hooks = GroupHooks(function);
-  for (const HookGroup& group : hooks) LowerHooks(group);
+  LowerHooks(hooks);
   GuardInPlace(function, link_time_optimised);
   const auto probes = FindMarkers(function, Marker::kProbe);
   for (llvm::CallInst* probe : probes) {

@@ -14,8 +14,9 @@ using llvm::Attribute;
 
 constexpr llvm::StringLiteral kPrefix = "racehive.marker.";
 constexpr std::array<llvm::StringLiteral, 3> kMarkerNames = {"access", "probe", "sync"};
-constexpr std::array<llvm::StringLiteral, 5> kTagNames = {
-    "racehive.private", "racehive.known", "racehive.hooked", "racehive.loop", "racehive.twin"};
+constexpr std::array<llvm::StringLiteral, 6> kTagNames = {"racehive.private", "racehive.known",
+                                                          "racehive.hooked",  "racehive.loop",
+                                                          "racehive.twin",    "racehive.fast"};
 constexpr llvm::StringLiteral kNoUnknownCaller = "racehive.no_unknown_caller";
 
 // `reads` tells that the runtime looks at the memory, so that stores to it must stay before.
@@ -58,12 +59,12 @@ bool ReadsMemory(const SiteKey& site) {
          site.extent >= abi::Extent::kCompared;
 }
 
-}  // namespace
-
-uint32_t SiteKey::kind() const {
-  return static_cast<uint32_t>(mode) | static_cast<uint32_t>(extent) << 8 |
-         static_cast<uint32_t>(after_call) << 16;
+uint32_t KindOf(const SiteKey& site) {
+  return static_cast<uint32_t>(site.mode) | static_cast<uint32_t>(site.extent) << 8 |
+         static_cast<uint32_t>(site.after_call) << 16;
 }
+
+}  // namespace
 
 std::optional<Marker> MarkerOf(const llvm::Instruction& instruction) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
@@ -88,7 +89,7 @@ llvm::SmallVector<llvm::CallInst*> FindMarkers(llvm::Function& function, Marker 
 void MarkAccess(llvm::IRBuilderBase& builder, const SiteKey& site, llvm::Value* address,
                 llvm::Value* size) {
   CreateMarker(builder, Marker::kAccess, ReadsMemory(site),
-               {builder.getInt64(site.id), builder.getInt32(site.kind()), address, size});
+               {builder.getInt64(site.id), builder.getInt32(KindOf(site)), address, size});
 }
 
 SiteKey SiteOf(const llvm::CallInst& access) {
@@ -101,10 +102,34 @@ SiteKey SiteOf(const llvm::CallInst& access) {
 
 llvm::Value* AddressOf(const llvm::CallInst& access) { return access.getArgOperand(2); }
 
+ProbeCall ProbeCallOf(const llvm::CallInst& access) {
+  const SiteKey key = SiteOf(access);
+  ProbeCall probe = {
+      .site = {.id = key.id, .mode = key.mode, .extent = key.extent, .after_call = key.after_call},
+      .base = AddressOf(access),
+      .size = access.getArgOperand(3)};
+  // The two probes of a call share one site.
+  if (key.after_call) return probe;
+  llvm::APInt offset(64, 0);
+  llvm::Value* base =
+      probe.base->stripAndAccumulateConstantOffsets(access.getDataLayout(), offset, true);
+  if (offset.isSignedIntN(16) && base->getType() == probe.base->getType()) {
+    probe.base = base;
+    probe.site.offset = static_cast<int16_t>(offset.getSExtValue());
+  }
+  const auto* size = llvm::dyn_cast<llvm::ConstantInt>(probe.size);
+  if (size != nullptr && !size->isZero() && size->getValue().isIntN(8)) {
+    probe.site.bytes = size->getZExtValue();
+    probe.size = llvm::UndefValue::get(size->getType());
+  }
+  return probe;
+}
+
 llvm::CallInst* MarkProbe(llvm::CallInst& access, llvm::Constant* site) {
+  const ProbeCall call = ProbeCallOf(access);
   llvm::IRBuilder<> builder(&access);
   llvm::CallInst* probe = CreateMarker(builder, Marker::kProbe, ReadsMemory(SiteOf(access)),
-                                       {site, AddressOf(access), access.getArgOperand(3)});
+                                       {site, call.base, call.size});
   access.eraseFromParent();
   return probe;
 }
@@ -115,6 +140,10 @@ void MarkSync(llvm::IRBuilderBase& builder, abi::Sync event, llvm::Value* object
   CreateMarker(builder, Marker::kSync, event == abi::Sync::kAllocatedString,
                {builder.getInt32(code), AsPointer(builder, object),
                 size != nullptr ? size : builder.getInt64(0)});
+}
+
+abi::Sync EventOf(const llvm::CallInst& hook) {
+  return static_cast<abi::Sync>(ConstantArgument(hook, 0) & ~abi::kPrivate);
 }
 
 void EraseMarkerDeclarations(llvm::Module& module) {

@@ -18,15 +18,12 @@ enum class Marker : uint8_t {
   kSync,    // (event, object, size).
 };
 
-// The constant part of an `abi::Site`.
+// What an access marker says of its site.
 struct SiteKey {
   uint64_t id = 0;
   abi::Mode mode = abi::Mode::kRead;
   abi::Extent extent = abi::Extent::kBytes;
   bool after_call = false;
-
-  // Everything but the id.
-  uint32_t kind() const;
 };
 
 std::optional<Marker> MarkerOf(const llvm::Instruction& instruction);
@@ -39,12 +36,23 @@ void MarkAccess(llvm::IRBuilderBase& builder, const SiteKey& site, llvm::Value* 
                 llvm::Value* size);
 SiteKey SiteOf(const llvm::CallInst& access);
 llvm::Value* AddressOf(const llvm::CallInst& access);
+
+// An access marker as its probe is called. With constant offsets left to the site, the fast copy
+// can still fold them into its loads and stores.
+struct ProbeCall {
+  abi::Site site;
+  llvm::Value* base;
+  llvm::Value* size;
+};
+ProbeCall ProbeCallOf(const llvm::CallInst& access);
 // Replaces an access marker by a probe marker.
 llvm::CallInst* MarkProbe(llvm::CallInst& access, llvm::Constant* site);
 
 // `object` may be a pointer or an integer. Null arguments are passed as zero.
 void MarkSync(llvm::IRBuilderBase& builder, abi::Sync event, llvm::Value* object = nullptr,
               llvm::Value* size = nullptr, bool is_private = false);
+
+abi::Sync EventOf(const llvm::CallInst& hook);
 
 // Removes the declarations, once every marker is lowered.
 void EraseMarkerDeclarations(llvm::Module& module);
@@ -59,6 +67,7 @@ enum class Tag : uint8_t {
   kHooked,    // The call has its hooks, or needs none.
   kInLoop,    // A probe that may run so often that it should test its site first.
   kTwinCall,  // The jump from a function to its probed twin.
+  kFastCopy,  // An atomic operation that also has a probed copy, which is what `racehive sim` runs.
 };
 void AddTag(llvm::Instruction& instruction, Tag tag);
 bool HasTag(const llvm::Instruction& instruction, Tag tag);

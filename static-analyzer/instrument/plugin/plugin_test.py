@@ -63,6 +63,34 @@ class BehaviourTest(PluginTest):
         builds = [["-O0"], ["-Os", "-static"], ["-O3"], ["-O2", "-flto", *LLD]]
         self.assert_same_output(DATA / "shapes.cc", [*builds, ["-O2", "-flto=thin", *LLD]])
 
+    def test_a_load_with_one_guard_gives_the_value_that_its_hooks_reported(self):
+        # The hook before the load ends the list early, as another thread could.
+        self.write(
+            "unit.cc",
+            """
+            struct Link { Link* next; } links[3] = {{&links[1]}, {&links[2]}, {}};
+            int main() {
+              int steps = 0;
+              for (Link* link = links; link; ++steps)
+                link = __atomic_load_n(&link->next, __ATOMIC_ACQUIRE);
+              return steps;
+            }""",
+        )
+        self.write(
+            "hooks.cc",
+            """
+            extern void* links[];
+            extern "C" {
+            char __racehive_tracking = 1;
+            [[clang::preserve_most]] void __racehive_sync(int, void** object) {
+              if (object == links + 1) *object = nullptr;
+            }
+            }""",
+        )
+        self.execute(*CLANG, "-c", "hooks.cc")
+        self.compile("-O2", "unit.cc", "hooks.o", RACEHIVE_CANDIDATES="")
+        self.execute("./a.out", status=2)
+
     def test_random_control_flow_computes_the_same(self):
         dice = random.Random(1)
 
@@ -197,16 +225,33 @@ class ProbeTest(PluginTest):
         self.assertIn("mulps", code)
         self.assertIn("__racehive_probe", code)
 
-    def test_a_simple_function_pays_one_test(self):
-        self.write(
-            "unit.cc",
-            "[[gnu::noinline]] inline int Get(int* p) { return p[0] + p[1]; }\n"
-            "int Use(int* p) { return Get(p); }",
-        )
-        code = self.compile("-O2", "-g0", "-S", "-o-", "unit.cc").stdout
-        fast = re.search(r"^_Z3GetPi\.racehive:.*?retq", code, re.MULTILINE | re.DOTALL)[0]
-        operations = re.findall(r"^\t([a-z]+)", fast, re.MULTILINE)
+    def fast_path(self, source):
+        """The instructions of `Get`, up to its first return."""
+        fast = re.search(r"^_Z3Get\S*:.*?retq", self.code(source), re.MULTILINE | re.DOTALL)[0]
+        return re.findall(r"^\t([a-z]+)", fast, re.MULTILINE)
+
+    def test_a_simple_function_pays_one_test_even_if_unknown_code_may_call_it(self):
+        operations = self.fast_path("int Get(int* p) { return p[0] + p[1]; }")
         self.assertEqual(operations, ["cmpb", "jne", "movl", "addl", "retq"])
+
+    def test_the_fast_copy_of_a_loop_keeps_no_field_address_in_a_register(self):
+        code = self.code("""
+            struct Page { long first, second, third; };
+            bool Next(long);
+            void Walk(Page* page) { while (Next(page->second + page->third)) {} }""")
+        self.assertRegex(code, r"addq\t(8|16)\(%r\w+\), %r")
+        self.assertNotRegex(code, r"leaq\t(8|16)\(")
+
+    def test_offsets_and_sizes_too_large_for_a_site_are_still_probed(self):
+        source = """
+            struct Big { char a[300]; char b[40000]; int c; } big;
+            [[gnu::noinline]] void Set(Big* p, int* end) {
+              __builtin_memset(p->a + 1, 1, 255); __builtin_memset(p->b, 1, 256);
+              p->c = 1; end[-1] = 2;
+            }
+            int main() { WATCH(big); Set(&big, &big.c + 1); }"""
+        expected = ["1 255", "300 256", "40300 4", "40300 4"]
+        self.assert_events(source, [f"write big+{each}" for each in expected])
 
 
 class HookTest(PluginTest):
@@ -225,6 +270,7 @@ class HookTest(PluginTest):
         )
 
     def test_atomics_and_fences(self):
+        self.environment["RACEHIVE_CANDIDATES"] = ""
         self.assert_hooks(
             "#include <atomic>\nusing namespace std;\natomic<int> a;",
             """a.store(1, memory_order_relaxed); a.store(2, memory_order_release);
@@ -238,6 +284,14 @@ class HookTest(PluginTest):
             ],
             watched=["a"],
         )
+
+    def test_a_relaxed_operation_has_a_hook_only_in_its_probed_copy(self):
+        source = """
+            #include <atomic>
+            std::atomic<int> a;
+            int main() { WATCH(a); __racehive_tracking = 1; a.fetch_add(1, std::memory_order_relaxed); }"""
+        self.assertEqual(self.events(source, arm="never"), [])
+        self.assertEqual(self.events(source), ["atomic-write a+0 4", "before-store a+0 0"])
 
     def test_assembly_is_unknown_unless_it_is_a_hint(self):
         self.assert_hooks(
@@ -260,6 +314,22 @@ class HookTest(PluginTest):
             }"""
         passage = ["into-unknown", "from-unknown"]
         self.assertEqual(self.events(source, "plain.o"), [*passage, "write x+0 4", *passage] * 2)
+
+    def test_a_callback_releases_after_its_last_event_on_every_path(self):
+        self.write("plain.cc", "void Call(int (*f)(int), int n) { f(n); }")
+        self.execute(*CLANG, "-c", "plain.cc")
+        source = """
+            #include <atomic>
+            void Call(int (*f)(int), int n);
+            std::atomic<int> a;
+            static int Load(int n) { return n ? a.load(std::memory_order_acquire) * 7 : 0; }
+            int main() {
+              WATCH(a);
+              __racehive_tracking = 1; Call(Load, 1); __racehive_tracking = 0;
+            }"""
+        passage = ["into-unknown", "from-unknown"]
+        expected = [*passage, "atomic-acquire a+0 4", *passage]
+        self.assertEqual(self.events(source, "plain.o", arm="never"), expected)
 
     def test_a_thread_that_we_start_has_no_unknown_caller(self):
         self.assert_hooks(

@@ -49,12 +49,13 @@ class Probes {
   void Move(BasicBlock& fast, BasicBlock& probed, bool in_long_loop) {
     const bool nested = in_long_loop && level_ == Level::kOuter;
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(fast)) {
+      if (instruction.isAtomic()) AddTag(instruction, Tag::kFastCopy);
       if (IsAccessMarker(instruction)) instruction.eraseFromParent();
     }
     for (llvm::Instruction& instruction : llvm::make_early_inc_range(probed)) {
       if (!IsAccessMarker(instruction)) continue;
       auto& access = llvm::cast<llvm::CallInst>(instruction);
-      llvm::GlobalVariable* site = data_.Site(SiteOf(access));
+      llvm::GlobalVariable* site = data_.SiteFor(access);
       sites_[&probed].emplace_back(site, nested);
       if (nested) continue;
       llvm::CallInst* probe = MarkProbe(access, site);
@@ -139,6 +140,22 @@ llvm::Function& MakeTwin(llvm::Function& function, const Zones& zones, FunctionD
   return *twin;
 }
 
+// An address that came from either copy would need a register, and not just an offset in its load.
+void ComputeFieldAddressesAtUses(BasicBlock& block) {
+  for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::reverse(block))) {
+    auto* field = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+    if (field == nullptr || !field->hasAllConstantIndices()) continue;
+    for (llvm::Use& use : llvm::make_early_inc_range(field->uses())) {
+      auto* user = llvm::cast<llvm::Instruction>(use.getUser());
+      if (user->getParent() == &block || llvm::isa<llvm::PHINode>(user)) continue;
+      llvm::Instruction* copy = field->clone();
+      copy->insertBefore(user->getIterator());
+      copy->dropLocation();
+      use.set(copy);
+    }
+  }
+}
+
 // Copies zones within their function. The top of each entry block, with its phis, stays shared.
 class ZoneCopier {
  public:
@@ -149,6 +166,7 @@ class ZoneCopier {
     llvm::DenseMap<BasicBlock*, BasicBlock*> bodies;
     for (const ZoneEntry& entry : zones.entries) bodies[entry.block] = SplitOffBody(*entry.block);
     for (BasicBlock* block : zones.blocks) originals_.push_back(bodies.lookup_or(block, block));
+    for (BasicBlock* block : originals_) ComputeFieldAddressesAtUses(*block);
     CloneBlocks();
     for (const auto& [block, body] : llvm::zip(zones.blocks, originals_)) {
       probes_.Move(*body, *CopyOf(body), zones.in_long_loops.contains(block));

@@ -1,5 +1,7 @@
 #include "static-analyzer/instrument/plugin/runtime_interface.h"
 
+#include <array>
+#include <bit>
 #include <cstddef>
 
 #include "llvm/IR/Constants.h"
@@ -8,8 +10,6 @@
 
 namespace racehive::plugin {
 
-static_assert(sizeof(abi::Site) == 16 && offsetof(abi::Site, mode) == 8 &&
-              offsetof(abi::Site, extent) == 9 && offsetof(abi::Site, after_call) == 10);
 static_assert(sizeof(abi::Region) == 16 && offsetof(abi::Region, site_count) == 4);
 
 llvm::Function* DeclareRuntimeFunction(llvm::Module& module, llvm::StringRef name,
@@ -23,8 +23,8 @@ llvm::Function* DeclareRuntimeFunction(llvm::Module& module, llvm::StringRef nam
   return function;
 }
 
-void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
-                 llvm::ArrayRef<llvm::Value*> arguments) {
+llvm::CallInst* CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
+                            llvm::ArrayRef<llvm::Value*> arguments) {
   llvm::Function* callee = DeclareRuntimeFunction(*builder.GetInsertBlock()->getModule(), name,
                                                   builder.getVoidTy(), arguments);
   if (callee->use_empty()) {
@@ -39,6 +39,7 @@ void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
   call->setCallingConv(llvm::CallingConv::PreserveMost);
   call->setTailCallKind(llvm::CallInst::TCK_NoTail);
   AddTag(*call, Tag::kHooked);
+  return call;
 }
 
 llvm::Value* EmitIsSet(llvm::IRBuilderBase& builder, llvm::Value* guard) {
@@ -86,10 +87,10 @@ llvm::GlobalVariable* FunctionData::AddVariable(llvm::Constant* value, llvm::Str
   return variable;
 }
 
-llvm::GlobalVariable* FunctionData::Site(const SiteKey& key) {
-  llvm::GlobalVariable*& site = sites_[{key.id, key.kind()}];
+llvm::GlobalVariable* FunctionData::SiteFor(const llvm::CallInst& access) {
+  const auto words = std::bit_cast<std::array<uint64_t, 2>>(ProbeCallOf(access).site);
+  llvm::GlobalVariable*& site = sites_[{words[0], words[1]}];
   if (site == nullptr) {
-    const uint64_t words[] = {key.id, key.kind()};
     site = AddVariable(llvm::ConstantDataArray::get(module_.getContext(), words), "racehive.site",
                        alignof(abi::Site));
   }

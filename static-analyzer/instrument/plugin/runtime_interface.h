@@ -14,8 +14,8 @@ llvm::Function* DeclareRuntimeFunction(llvm::Module& module, llvm::StringRef nam
                                        llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
 
 // Calls one of the runtime's `preserve_most` functions.
-void CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
-                 llvm::ArrayRef<llvm::Value*> arguments);
+llvm::CallInst* CallRuntime(llvm::IRBuilderBase& builder, llvm::StringRef name,
+                            llvm::ArrayRef<llvm::Value*> arguments);
 
 // Whether the byte at `guard` is set right now.
 llvm::Value* EmitIsSet(llvm::IRBuilderBase& builder, llvm::Value* guard);
@@ -47,7 +47,7 @@ class FunctionData {
   FunctionData(llvm::Function& function, bool link_time_optimised);
 
   llvm::Comdat* comdat() const { return comdat_; }
-  llvm::GlobalVariable* Site(const SiteKey& key);
+  llvm::GlobalVariable* SiteFor(const llvm::CallInst& access);
   Region AddRegion(llvm::ArrayRef<RegionSite> sites);
 
  private:
@@ -55,7 +55,7 @@ class FunctionData {
 
   llvm::Module& module_;
   llvm::Comdat* comdat_;
-  llvm::DenseMap<std::pair<uint64_t, uint32_t>, llvm::GlobalVariable*> sites_;
+  llvm::DenseMap<std::pair<uint64_t, uint64_t>, llvm::GlobalVariable*> sites_;
 };
 
 }  // namespace racehive::plugin

@@ -6,6 +6,7 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsX86.h"
+#include "static-analyzer/instrument/plugin/boundary_hooks.h"
 #include "static-analyzer/instrument/plugin/linkage.h"
 #include "static-analyzer/instrument/plugin/markers.h"
 #include "static-analyzer/instrument/plugin/model_hooks.h"
@@ -42,10 +43,10 @@ void HookOrdering(llvm::Instruction& instruction, llvm::AtomicOrdering ordering,
   if (llvm::isReleaseOrStronger(ordering) && !llvm::isa<llvm::LoadInst>(instruction)) {
     MarkSync(builder, object != nullptr ? Sync::kAtomicRelease : Sync::kFenceRelease, object, size,
              is_private);
-  } else if (llvm::isa<llvm::LoadInst>(instruction)) {
-    MarkSync(builder, Sync::kBeforeAtomicLoad, object, size);
-  } else if (object != nullptr) {
-    MarkSync(builder, Sync::kBeforeAtomicStore, object);
+  } else if (object != nullptr && !HasTag(instruction, Tag::kFastCopy)) {
+    const bool loads = llvm::isa<llvm::LoadInst>(instruction);
+    MarkSync(builder, loads ? Sync::kBeforeAtomicLoad : Sync::kBeforeAtomicStore, object,
+             loads ? size : nullptr);
   }
   if (llvm::isAcquireOrStronger(ordering) && !llvm::isa<llvm::StoreInst>(instruction)) {
     InsertAfter(builder, instruction);
@@ -120,16 +121,6 @@ bool IsUnknown(const llvm::CallBase& call, const Knowledge& knowledge) {
   return !IsBoundToThisUnit(*callee) && knowledge.DefiningUnit(*callee) == 0;
 }
 
-// Nothing can follow a guaranteed tail call, so a hook that belongs there is lost. Those between
-// coroutines lose none: each part of a coroutine has the hooks of an entry and of an exit.
-void LoseHookAfter(llvm::CallBase& call) {
-  const llvm::Function& caller = *call.getFunction();
-  if (!caller.getName().ends_with(".resume") && !caller.getName().ends_with(".destroy") &&
-      !caller.getName().ends_with(".cleanup")) {
-    RestrictToCollisions(*call.getModule());
-  }
-}
-
 void HookCall(llvm::CallBase& call, const Knowledge& knowledge) {
   if (HasTag(call, Tag::kHooked) || HasTag(call, Tag::kTwinCall) || MarkerOf(call)) return;
   const llvm::Function* callee = DirectCallee(call);
@@ -158,22 +149,6 @@ bool MayHaveUnknownCaller(const llvm::Function& function, const Knowledge& knowl
   });
 }
 
-void HookExits(llvm::Function& function) {
-  for (llvm::BasicBlock& block : function) {
-    llvm::Instruction* exit = block.getTerminator();
-    if (!llvm::isa<llvm::ReturnInst, llvm::ResumeInst>(exit)) continue;
-    llvm::CallInst* tail_call = block.getTerminatingMustTailCall();
-    if (tail_call == nullptr) {
-      MarkBefore(*exit, Sync::kIntoUnknown);
-    } else if (HasTag(*tail_call, Tag::kTwinCall)) {
-      HookExits(*tail_call->getCalledFunction());
-    } else {
-      MarkBefore(*tail_call, Sync::kIntoUnknown);
-      LoseHookAfter(*tail_call);
-    }
-  }
-}
-
 }  // namespace
 
 void HookSynchronisation(llvm::Module& module, const Knowledge& knowledge) {
@@ -198,10 +173,7 @@ void HookSynchronisation(llvm::Module& module, const Knowledge& knowledge) {
       MarkAfter(*event, Sync::kFromUnknown);
     }
   }
-  for (llvm::Function* function : entered_by_unknown) {
-    MarkBefore(*function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca(), Sync::kFromUnknown);
-    HookExits(*function);
-  }
+  for (llvm::Function* function : entered_by_unknown) HookBoundary(*function, knowledge.model());
 }
 
 }  // namespace racehive::plugin

@@ -77,6 +77,8 @@ int has_unhooked_code() { return ReachesUnhookedCode(); }
 [[clang::preserve_most]] void __racehive_probe(Site* site, const void* address, uint64_t size) {
   static const char* const kModes[] = {"read", "write", "atomic-read", "atomic-write", "free"};
   if (!site->armed) abort();
+  address = site->Address(address);
+  size = site->Size(size);
   if (site->extent == Extent::kString) size = strnlen(static_cast<const char*>(address), size) + 1;
   if (site->extent == Extent::kVtable) size = sizeof(void*);
   Print(kModes[static_cast<int>(site->mode)], address, size);
