@@ -104,7 +104,9 @@ class Analyze(harness.EndToEndTest):
         self.assertIn("my src/main.c:5: no candidate", said.stdout)
 
     def test_uses_the_models_in_the_current_folder(self):
-        self.write("my src/count.c", COUNT.replace("COUNTER++;", "void fill(); fill(&COUNTER);"))
+        self.write(
+            "my src/count.c", COUNT.replace("COUNTER++;", "void fill(void*); fill(&COUNTER);")
+        )
         self.assertIn("Neither defined nor modelled: fill", self.analyze().stderr)
         self.write("racehive.model", "fill: write(arg0, 8)\n")
         self.assertEqual(locations(self.report("analyze", "-p", "build")), ["hits"])

@@ -18,7 +18,7 @@ libcounter.a: counter.o
 """
 
 CMAKE = """
-cmake_minimum_required(VERSION 3.28)
+cmake_minimum_required(VERSION 4.4)
 project(counter C CXX)
 find_package(Threads REQUIRED)
 add_library(counter counter.c)
@@ -84,6 +84,35 @@ class Build(counter_project.CounterProjectTest):
         (self.folder / "counter.c").touch()
         self.execute("ninja", "-C", "out")
         self.assert_race_is_proven("out/program")
+
+    def test_code_that_relies_on_the_library_and_the_defaults_of_gcc(self):
+        self.write(
+            "old.cc", '#include <format>\nstd::string Text() { return std::format("{}", 7); }'
+        )
+        self.execute("g++", "-c", "old.cc", "-o", "prebuilt.obj")
+        self.write("part.c", "bool ready(void) { constexpr int yes = 1; return yes; }")
+        self.write(
+            "main.cc",
+            """
+            #include <format>
+            #include <thread>
+            extern "C" bool ready();
+            std::string Text();
+            int total;
+            int main() {
+              std::jthread other([] { ++total; });
+              ++total;
+              return !ready() || Text() != std::format("{}", 7);
+            }""",
+        )
+        script = "gcc -c part.c && g++ main.cc part.o prebuilt.obj"
+        self.assertNotIn(
+            "warning", self.execute("racehive", "build", "--", "sh", "-c", script).stderr
+        )
+        for command in (["run", "--", "./a.out"], ["check", "main.cc", "part.c", "old.cc"]):
+            report = self.report(*command, status=harness.RACES)
+            self.assertEqual(harness.proven_locations(report), {"total"})
+            self.assertEqual(report["failedExecutions"], 0)
 
     def test_sources_that_are_links(self):
         (self.folder / "real").mkdir()

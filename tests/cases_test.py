@@ -43,7 +43,7 @@ class Case(harness.EndToEndTest):
         opaque = [path for path in code if path.name.startswith("opaque_")]
         sources = [path for path in code if path not in opaque]
         is_cxx = any(path.suffix == ".cc" for path in sources)
-        flags = ["-O2", "-g", "-pthread", "-std=c++20" if is_cxx else "-std=c17"]
+        flags = ["-O2", "-g", "-pthread", "-std=c++23" if is_cxx else "-std=gnu23"]
         if opaque:
             self.execute("cc", "-O2", "-pthread", "-shared", "-fPIC", *opaque, "-o", "libopaque.so")
             flags += [f"-L{self.folder}", f"-Wl,-rpath,{self.folder}", "-lopaque"]

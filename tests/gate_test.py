@@ -144,7 +144,7 @@ class GateTest(harness.EndToEndTest):
         self.write(
             "CMakeLists.txt",
             f"""\
-            cmake_minimum_required(VERSION 3.20)
+            cmake_minimum_required(VERSION 4.4)
             project(count C)
             add_executable(count {SOURCE})
             enable_testing()

@@ -13,6 +13,7 @@ from typing import Any
 # The test's data files, laid out as in the checkout.
 ROOT = Path.cwd()
 PREFIX = (ROOT / "tools/stage/prefix/lib/racehive/racehive").resolve().parents[2]
+SYSTEM_PATH = os.environ["PATH"]
 
 CLEAN, PROGRAM_FAILED, CANNOT_RUN, RACES = 0, 1, 2, 66
 
@@ -36,6 +37,18 @@ def stop(process: subprocess.Popen[str]) -> None:
     process.communicate(timeout=TIMEOUT_SECONDS)
 
 
+def plain_clang() -> list[Word]:
+    """The compiler that the wrappers run, against the same headers and libraries."""
+    start_file = subprocess.check_output(["g++", "-print-file-name=crtbegin.o"], text=True)
+    return [
+        PREFIX / "lib/racehive/toolchain/bin/clang",
+        "--no-default-config",
+        "--target=x86_64-linux-gnu",
+        "--sysroot=/",
+        f"--gcc-install-dir={Path(start_file).resolve().parent}",
+    ]
+
+
 def proven_locations(report: Report) -> set[str]:
     candidates = report.get("candidates", [])
     return {each["location"] for each in candidates if each.get("verdict") == "TRUE_RACE"}
@@ -54,7 +67,7 @@ class EndToEndTest(unittest.TestCase):
         self.home.mkdir()
         self.environment = {
             "HOME": str(self.home),
-            "PATH": f"{PREFIX}/bin:{os.environ['RACEHIVE_CHECK_TOOLS']}:/usr/bin:/bin",
+            "PATH": f"{PREFIX}/bin:{os.environ['RACEHIVE_CHECK_TOOLS']}:{SYSTEM_PATH}",
             "RACEHIVE_CONTROL": str(self.home / "control"),
         }
 

@@ -30,7 +30,7 @@ class Package(counter_project.CounterProjectTest):
 
     def setUp(self):
         super().setUp()
-        self.environment["PATH"] = f"{self.full}/bin:/usr/bin:/bin"
+        self.environment["PATH"] = f"{self.full}/bin:{harness.SYSTEM_PATH}"
 
     def test_the_checksums_match_and_the_testers_archive_is_small(self):
         sums = dict(

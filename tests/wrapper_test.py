@@ -43,8 +43,9 @@ class Wrapper(counter_project.CounterProjectTest):
 
     def test_compiles_old_c_that_gcc_only_warns_of(self):
         self.write("old.c", "main() { char *p = 5; long *q = p; return abs(0); }")
-        self.compile("old.c")
-        self.execute("./a.out")
+        for flag in ["-fpermissive", "-std=gnu89"]:
+            self.compile(flag, "old.c")
+            self.execute("./a.out")
 
     def test_links_cxx_that_gcc_built_and_uses_the_systems_libraries(self):
         self.write("name.cc", '#include <string>\nstd::string name() { throw std::string("gcc"); }')

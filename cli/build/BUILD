@@ -25,6 +25,7 @@ cc_binary(
         "//base:subprocess",
         "//base:user_folders",
         "//cli:command",
+        "//static-analyzer/compile_command:users_gcc",
         "//static-analyzer/instrument/wrapper:recording",
         "//static-analyzer/instrument/wrapper:unseen_callers",
         "@env//:absl",

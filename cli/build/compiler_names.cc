@@ -12,6 +12,7 @@
 #include "base/layout.h"
 #include "base/status_macros.h"
 #include "base/user_folders.h"
+#include "static-analyzer/compile_command/users_gcc.h"
 
 namespace racehive {
 namespace {
@@ -36,6 +37,9 @@ std::set<std::string> InstalledCompilers(std::string_view path) {
 }  // namespace
 
 absl::Status PutWrappersOnPath(const fs::path& scratch) {
+  // Afterwards, GCC's names lead to the wrappers.
+  RH_ASSIGN_OR_RETURN(const Gcc gcc, FindGcc());
+  if (!gcc.folder.empty()) setenv(kGccVariable, gcc.folder.c_str(), /*overwrite=*/1);
   const char* const variable = std::getenv("PATH");
   const std::string path = variable != nullptr ? variable : "/usr/bin:/bin";
   const fs::path wrapper = layout::Executable("racehive-cc");

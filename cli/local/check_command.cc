@@ -36,15 +36,25 @@ Words Concatenate(std::initializer_list<Words> parts) {
 
 bool IsC(const std::string& source) { return source.ends_with(".c"); }
 
-// A C++ driver would read a C file as C++.
-Words WithLanguages(const Words& sources) {
-  if (absl::c_all_of(sources, IsC)) return sources;
-  Words words;
-  for (const std::string& source : sources) {
-    words.insert(words.end(), {"-x", IsC(source) ? "c" : "none", source});
+absl::Status Compile(const char* wrapper, const Words& arguments, const ProcessOptions& options) {
+  RH_ASSIGN_OR_RETURN(const ProcessResult built,
+                      RunProcess(Concatenate({{layout::Executable(wrapper)}, arguments}), options));
+  if (built.exit_status != 0) return absl::InvalidArgumentError("the program does not build");
+  return absl::OkStatus();
+}
+
+absl::Status CompileAndLink(Words inputs, const Words& flags, const std::string& program,
+                            const ProcessOptions& options) {
+  const bool only_c = absl::c_all_of(inputs, IsC);
+  // One command takes one standard, so C sources in a C++ program are compiled apart.
+  for (size_t i = 0; i < inputs.size() && !only_c; ++i) {
+    if (!IsC(inputs[i])) continue;
+    const std::string source = std::exchange(inputs[i], absl::StrCat(program, ".", i, ".o"));
+    RH_RETURN_IF_ERROR(
+        Compile("racehive-cc", Concatenate({{"-c", source, "-o", inputs[i]}, flags}), options));
   }
-  words.insert(words.end(), {"-x", "none"});
-  return words;
+  return Compile(only_c ? "racehive-cc" : "racehive-c++",
+                 Concatenate({inputs, flags, {"-o", program}}), options);
 }
 
 // False if the analysis failed. It has then said why.
@@ -62,13 +72,7 @@ absl::StatusOr<bool> Build(const CheckRequest& request, const Words& analysis_op
                    options));
     if (analysed.exit_status != 0) return false;
   }
-  const std::string compiler =
-      layout::Executable(absl::c_all_of(request.sources, IsC) ? "racehive-cc" : "racehive-c++");
-  RH_ASSIGN_OR_RETURN(
-      const ProcessResult built,
-      RunProcess(Concatenate({{compiler}, WithLanguages(request.sources), flags, {"-o", program}}),
-                 options));
-  if (built.exit_status != 0) return absl::InvalidArgumentError("the program does not build");
+  RH_RETURN_IF_ERROR(CompileAndLink(request.sources, flags, program, options));
   return true;
 }
 

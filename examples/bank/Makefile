@@ -1,4 +1,4 @@
-CXXFLAGS = -std=c++20 -O2 -g -pthread
+CXXFLAGS = -std=c++23 -O2 -g -pthread
 
 all: bank bank-fixed
 

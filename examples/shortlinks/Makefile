@@ -1,4 +1,4 @@
-CXXFLAGS = -std=c++20 -O2 -g -Wall -pthread
+CXXFLAGS = -std=c++23 -O2 -g -Wall -pthread
 
 shortlinks: main.o janitor.o monitor.o service.o store.o
 	$(CXX) $(CXXFLAGS) -o $@ $^

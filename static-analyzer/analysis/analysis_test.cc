@@ -94,7 +94,7 @@ class Analysed {
 
 void ExpectMarks(const fs::path& source, const std::string& optimisation) {
   const Analysed analysed(
-      {source}, {optimisation, source.extension() == ".c" ? "-std=gnu17" : "-std=c++20"},
+      {source}, {optimisation, source.extension() == ".c" ? "-std=gnu23" : "-std=c++23"},
       {.user_models = ReadFile(fs::path(source).replace_extension(".model")).value_or("")});
   std::map<std::string, Lines> races;
   Lines spins;

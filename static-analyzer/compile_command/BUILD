@@ -5,6 +5,27 @@ package(default_visibility = [
     "//static-analyzer:__subpackages__",
 ])
 
+cc_library(
+    name = "users_gcc",
+    srcs = ["users_gcc.cc"],
+    hdrs = ["users_gcc.h"],
+    deps = [
+        "//base:subprocess",
+        "@env//:absl",
+    ],
+)
+
+cc_test(
+    name = "users_gcc_test",
+    size = "small",
+    srcs = ["users_gcc_test.cc"],
+    deps = [
+        ":users_gcc",
+        "//base:files",
+        "@env//:gtest",
+    ],
+)
+
 # A binary adds Clang's option table itself: @env//:clang, or @env//:clang_options to start faster.
 cc_library(
     name = "compile_command",
@@ -15,6 +36,7 @@ cc_library(
     ],
     hdrs = ["compile_command.h"],
     deps = [
+        ":users_gcc",
         "//base:layout",
         "@env//:absl",
         "@env//:llvm_headers",

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "base/layout.h"
 #include "clang/Options/Options.h"
@@ -13,6 +14,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Error.h"
 #include "static-analyzer/compile_command/gcc_flags.h"
+#include "static-analyzer/compile_command/users_gcc.h"
 
 namespace racehive {
 namespace {
@@ -28,7 +30,7 @@ using Words = std::vector<std::string>;
 // enough to undo that. They come first, so that a user's own --sysroot wins. The macro is for
 // racehive/annotations.h.
 constexpr std::array kSystemFlags = {"--no-default-config", "--target=x86_64-linux-gnu",
-                                     "--sysroot=/", "--gcc-toolchain=/usr", "-D__RACEHIVE__"};
+                                     "--sysroot=/", "-D__RACEHIVE__"};
 
 void Append(Words& words, const auto& more) { words.insert(words.end(), more.begin(), more.end()); }
 
@@ -45,13 +47,14 @@ bool IsLauncher(const std::string& word) {
 
 std::string_view LanguageOf(const fs::path& input, bool cxx_driver) {
   constexpr std::array kCxx = {".cc", ".cpp", ".cxx", ".c++", ".cp", ".C", ".CC", ".CPP", ".CXX"};
-  constexpr std::array kHeaders = {".h", ".hh", ".hpp", ".hxx", ".H"};
+  constexpr std::array kCxxHeaders = {".hh", ".hpp", ".hxx", ".H"};
   const std::string extension = input.extension();
   if (extension == ".c") return cxx_driver ? "c++" : "c";
   if (extension == ".i") return cxx_driver ? "c++-cpp-output" : "cpp-output";
   if (extension == ".ii") return "c++-cpp-output";
   if (std::ranges::count(kCxx, extension) > 0) return "c++";
-  if (std::ranges::count(kHeaders, extension) > 0) return "c-header";
+  if (extension == ".h") return cxx_driver ? "c++-header" : "c-header";
+  if (std::ranges::contains(kCxxHeaders, extension)) return "c++-header";
   return extension == ".s" || extension == ".S" ? "assembler" : "";
 }
 
@@ -122,19 +125,39 @@ bool HasDebugInfo(const ArgList& all) {
   return last != nullptr && !IsAnyOf(*last, flag::OPT_g0, flag::OPT_ggdb0);
 }
 
-CompileCommand Translate(const ArgList& all, bool cxx_driver) {
+Words FlagsForLibraryOf(const Gcc& gcc, const ArgList& all) {
+  if (all.hasArg(flag::OPT_gcc_toolchain, flag::OPT_gcc_install_dir_EQ)) return {};
+  if (gcc.folder.empty()) return {"--gcc-toolchain=/usr"};
+  return {"--gcc-install-dir=" + gcc.folder.native()};
+}
+
+// Clang takes one standard for all its inputs, so a command in both languages gets none.
+Words FlagsForStandardOf(const Gcc& gcc, const ArgList& all, const Words& languages) {
+  const auto is_cxx = [](const std::string& language) { return language.starts_with("c++"); };
+  const bool cxx = std::ranges::any_of(languages, is_cxx);
+  if (languages.empty() || cxx != std::ranges::all_of(languages, is_cxx)) return {};
+  const auto applies = [&](const std::string& standard) { return standard.contains("++") == cxx; };
+  // The old C that -fpermissive lets GCC compile is, to Clang, not C23.
+  const bool chosen = all.hasArg(flag::OPT_ansi) || (!cxx && all.hasArg(flag::OPT_fpermissive)) ||
+                      std::ranges::any_of(all.getAllArgValues(flag::OPT_std_EQ), applies);
+  return chosen ? Words() : DefaultStandardOf(gcc.major_version, cxx);
+}
+
+CompileCommand Translate(const ArgList& all, bool cxx_driver, const Gcc& gcc) {
   CompileCommand command{
       .cxx_driver = cxx_driver,
       .debug_info = HasDebugInfo(all),
       .link_time_optimization = all.hasFlag(flag::OPT_flto_EQ, flag::OPT_fno_lto, false),
       .arguments = {cxx_driver ? "--driver-mode=g++" : "--driver-mode=gcc"}};
   Append(command.arguments, kSystemFlags);
+  Append(command.arguments, FlagsForLibraryOf(gcc, all));
   command.source_flags = command.arguments;
   if (!llvm::is_contained(all.getAllArgValues(flag::OPT_W_Joined), "error")) {
     Append(command.arguments, ErrorsThatGccOnlyWarnsOf());
   }
 
   std::string_view chosen_language = "none";
+  Words languages;
   bool has_code = false;
   for (const Arg* const argument : all) {
     Words words = Render(*argument, all);
@@ -144,6 +167,8 @@ CompileCommand Translate(const ArgList& all, bool cxx_driver) {
       const std::string language(by_name ? LanguageOf(path, cxx_driver) : chosen_language);
       has_code |= !language.ends_with("-header");
       if (IsSourceLanguage(language)) command.sources.push_back({path, language});
+      if (IsSourceLanguage(language) || language.ends_with("-header"))
+        languages.push_back(language);
       // g++ compiles a .c file as C++ in silence, and Clang does with a warning.
       if (by_name && language != LanguageOf(path, false)) words = {"-x", language, path, "-xnone"};
     } else if (const std::optional<Words> replacement = ReplaceGccFlag(*argument)) {
@@ -162,6 +187,9 @@ CompileCommand Translate(const ArgList& all, bool cxx_driver) {
       });
     });
   }
+  const Words standard = FlagsForStandardOf(gcc, all, languages);
+  Append(command.arguments, standard);
+  Append(command.source_flags, standard);
   Append(command.arguments, WarningsAboutGccFlags());
   command.mode = ModeOf(all, has_code);
   command.outputs = OutputsOf(command, all);
@@ -194,7 +222,9 @@ absl::StatusOr<CompileCommand> ParseCompileCommand(const Words& words, const fs:
   }
   const std::string name = fs::path(*compiler).filename();
   const llvm::StringRef driver = all.getLastArgValue(flag::OPT_driver_mode, name);
-  return Translate(all, driver.contains("++"));
+  static const absl::NoDestructor<absl::StatusOr<Gcc>> gcc(FindGcc());
+  if (!gcc->ok()) return gcc->status();
+  return Translate(all, driver.contains("++"), **gcc);
 }
 
 Words FrontEndCommand(const CompileCommand& command, const SourceInput& source) {

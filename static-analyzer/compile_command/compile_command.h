@@ -47,7 +47,7 @@ struct CompileCommand {
 
 // Parses `words`, which start with the compiler or with launchers such as ccache. Response files
 // are read relative to `folder`. Flags that only GCC knows are dropped, and those that select the
-// system's headers and libraries are added.
+// headers, libraries and default standard of the user's GCC are added.
 absl::StatusOr<CompileCommand> ParseCompileCommand(const std::vector<std::string>& words,
                                                    const std::filesystem::path& folder);
 

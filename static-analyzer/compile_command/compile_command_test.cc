@@ -73,6 +73,21 @@ TEST(CompileCommand, DropsWhatOnlyGccAccepts) {
             Parse("gcc -flto -c a.c").arguments);
 }
 
+TEST(CompileCommand, TakesTheDefaultStandardsOfGcc) {
+  const auto standards = [](std::string_view line) {
+    std::vector<std::string> words = Parse(line).arguments;
+    std::erase_if(words, [](const std::string& word) { return !word.starts_with("-std="); });
+    return words;
+  };
+  EXPECT_THAT(standards("cc -c a.c b.S"), ElementsAre("-std=gnu23"));
+  EXPECT_THAT(standards("cc -std=c11 -c a.cc"), ElementsAre("-std=gnu++20"));
+  EXPECT_THAT(standards("c++ all.h"), ElementsAre("-std=gnu++20"));
+  EXPECT_THAT(standards("cc -std=c11 -c a.c"), ElementsAre("-std=c11"));
+  EXPECT_THAT(standards("cc -ansi -c a.c"), IsEmpty());
+  EXPECT_THAT(standards("cc a.c b.cc"), IsEmpty());
+  EXPECT_THAT(FrontEnd("cc a.c"), HasSubstr("-std=gnu23"));
+}
+
 TEST(CompileCommand, LeavesOtherCompilersFlagsForClangToRefuse) {
   for (const std::string flag : {"-Kthread", "-mt", "-qversion", "-V"}) {
     EXPECT_THAT(Parse("cc " + flag + " a.c").arguments, Contains(HasSubstr(flag)));

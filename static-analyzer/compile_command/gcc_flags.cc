@@ -53,6 +53,12 @@ std::optional<std::vector<std::string>> ReplaceGccFlag(const llvm::opt::Arg& arg
   return std::nullopt;
 }
 
+std::vector<std::string> DefaultStandardOf(int gcc_version, bool cxx) {
+  if (cxx && gcc_version >= 16) return {"-std=gnu++20"};
+  if (!cxx && gcc_version >= 15) return {"-std=gnu23"};
+  return {};
+}
+
 std::vector<std::string> ErrorsThatGccOnlyWarnsOf() {
   return {"-Wno-error=implicit-function-declaration",
           "-Wno-error=implicit-int",

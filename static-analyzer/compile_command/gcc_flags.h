@@ -19,4 +19,7 @@ std::vector<std::string> ErrorsThatGccOnlyWarnsOf();
 // Flags that silence Clang's remarks on GCC's flags, which -Werror would make fatal.
 std::vector<std::string> WarningsAboutGccFlags();
 
+// The flag for what that GCC compiles by default, where Clang's default is older.
+std::vector<std::string> DefaultStandardOf(int gcc_version, bool cxx);
+
 }  // namespace racehive

@@ -6,18 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.harness import PREFIX, EndToEndTest, Report, Word
+from tests.harness import EndToEndTest, Report, Word, plain_clang
 
 WORKLOADS = {path.stem: path for path in sorted(Path(__file__).parent.glob("workloads/*.c*"))}
-
-# The compiler that the wrapper runs, against the same headers and libraries.
-CLANG = [
-    PREFIX / "lib/racehive/toolchain/bin/clang",
-    "--no-default-config",
-    "--target=x86_64-linux-gnu",
-    "--sysroot=/",
-    "--gcc-toolchain=/usr",
-]
 
 
 @dataclass
@@ -57,11 +48,11 @@ class Program:
 def flags_for(source: Path) -> list[str]:
     # Unaligned, the same inner loop runs several percent faster or slower by where it lies.
     common = ["-O2", "-g", "-pthread", "-falign-loops=64"]
-    return [*common, "-std=c++20"] if source.suffix == ".cc" else common
+    return [*common, "-std=c++23" if source.suffix == ".cc" else "-std=gnu23"]
 
 
 def clang_for(source: Path) -> list[Word]:
-    return [*CLANG, *(["--driver-mode=g++"] if source.suffix == ".cc" else [])]
+    return [*plain_clang(), *(["--driver-mode=g++"] if source.suffix == ".cc" else [])]
 
 
 def children_cpu() -> float:

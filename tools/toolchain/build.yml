@@ -9,6 +9,7 @@ dependencies:
   - lld=22.1.0
   - compiler-rt=22.1.0
   - clang-tools=22.1.0
+  - libstdcxx-devel_linux-64=16.2.0
   # Libraries
   - libgrpc=1.83.1
   - libprotobuf=7.35.1
@@ -21,7 +22,7 @@ dependencies:
   - cli11=2.7.2
   - prometheus-cpp=1.3.0
   # Tests and tools
-  - gtest=1.17.0
+  - gtest=1.18.0
   - buildifier=8.5.1
   - pkg-config=0.29.2
   - patchelf=0.19.2

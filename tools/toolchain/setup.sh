@@ -30,11 +30,10 @@ environment() {
   echo "$prefix"
 }
 
-# What the whole suite needs of the system itself: users' programs are built against its headers, and
-# the dashboard is tested in its browser.
+# What the whole suite needs of the system itself, such as the browser for the dashboard.
 install_system_packages() {
   local missing=() as_root=() pair
-  for pair in g++:g++ make:make systemd-analyze:systemd chromium:chromium chromedriver:chromium-driver; do
+  for pair in make:make systemd-analyze:systemd chromium:chromium chromedriver:chromium-driver; do
     command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
   done
   [[ ${#missing[@]} -gt 0 ]] || return 0
@@ -42,6 +41,15 @@ install_system_packages() {
   echo "Installing ${missing[*]}" >&2
   { "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -qq "${missing[@]}"; } \
     >/dev/null || fail "the tests need these packages; install them: ${missing[*]}"
+}
+
+# Tests compile programs as users do, with the default GCC.
+system_path() { echo "$(dirname "$(command -v g++ || echo /usr/bin/g++)"):/usr/bin:/bin"; }
+
+require_gcc() {
+  local version
+  version=$(g++ -dumpversion 2>/dev/null) || version=0
+  [[ ${version%%.*} -ge 16 ]] || fail "the tests need GCC 16 or later as g++"
 }
 
 bazel_env=$(environment bazel)
@@ -57,12 +65,12 @@ bazel() {
   case $command in
     build | test | run | aquery | cquery | info)
       options=(--disk_cache="$cache/disk-cache" --test_env=RACEHIVE_TOOLCHAIN="$RACEHIVE_ENV"
-        --test_env=RACEHIVE_CHECK_TOOLS="$checks_env/bin")
+        --test_env=RACEHIVE_CHECK_TOOLS="$checks_env/bin" --test_env=PATH="$(system_path)")
       ;;
   esac
   (
     cd "$root" || exit
-    CC=$RACEHIVE_ENV/bin/clang JAVA_HOME=$bazel_env/lib/jvm BAZEL_CXXOPTS=-std=c++20 \
+    CC=$RACEHIVE_ENV/bin/clang JAVA_HOME=$bazel_env/lib/jvm BAZEL_CXXOPTS=-std=c++23 \
       BAZEL_LINKOPTS=-Wl,--as-needed BAZEL_LINKLIBS=-lstdc++:-lm \
       PATH=$RACEHIVE_ENV/bin:/usr/bin:/bin \
       "$bazel_env/bin/bazel-real" --output_user_root="$bazel_env/share/bazel" \

@@ -4,23 +4,12 @@ import random
 import re
 import textwrap
 
-from tests.harness import PREFIX, ROOT, EndToEndTest
+from tests.harness import PREFIX, ROOT, EndToEndTest, plain_clang
 
 DATA = ROOT / "static-analyzer/instrument/plugin/testdata"
 RECORDER = DATA.parent / "librecorder.a"
 TOOLS = PREFIX / "lib/racehive/toolchain/bin"
-CLANG = [
-    TOOLS / "clang",
-    "--driver-mode=g++",
-    "--no-default-config",
-    "--target=x86_64-linux-gnu",
-    "--sysroot=/",
-    "--gcc-toolchain=/usr",
-    "-std=c++20",
-    "-pthread",
-    "-w",
-    f"-I{DATA}",
-]
+CLANG = [*plain_clang(), "--driver-mode=g++", "-std=c++23", "-pthread", "-w", f"-I{DATA}"]
 PLUGIN = [f"-fpass-plugin={PREFIX}/lib/racehive/racehive_plugin.so", "-fverify-intermediate-code"]
 LLD = ["-fuse-ld=lld", f"--ld-path={TOOLS}/ld.lld"]
 
