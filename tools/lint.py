@@ -43,7 +43,8 @@ def compile_flags() -> dict[str, list[str]]:
     for action in actions["actions"]:
         words = action["arguments"]
         source = words[words.index("-c") + 1]
-        for flag in ("-c", "-o", "-MF"):
+        # clang-tidy would visit all of a precompiled header, and miss an include that it hides.
+        for flag in {"-c", "-o", "-MF", "-include-pch"} & set(words):
             del words[words.index(flag) : words.index(flag) + 2]
         flags[source] = [word for word in words if not word.startswith("-frandom-seed")]
     return flags

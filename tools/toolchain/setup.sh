@@ -57,15 +57,35 @@ checks_env=$(environment checks)
 RACEHIVE_ENV=$(environment build)
 export RACEHIVE_ENV
 
+# Prints the path of the precompiled headers, making them first if need be. They lie among the
+# environment's, which Bazel does not track, so their name holds a hash too.
+precompiled_headers() {
+  local source=$root/tools/toolchain/precompiled.h header
+  # Those of Bazel's flags that the two must share.
+  local flags=(-std=c++23 -O2 -fPIC -fstack-protector -DNDEBUG -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=1)
+  header=$RACEHIVE_ENV/include/racehive-$(echo "${flags[*]}" | cat - "$source" | sha256sum | cut -c1-12).h
+  (
+    flock 9
+    [[ -e $header.pch ]] || { cp "$source" "$header" && "$RACEHIVE_ENV/bin/clang" "${flags[@]}" -w \
+      -fpch-instantiate-templates -c -x c++-header "$header" -o "$header.pch"; }
+  ) 9>"$cache/install.lock" || fail "could not precompile the headers"
+  echo "$header.pch"
+}
+
 # The package's own `bazel` script splits quoted arguments, and Bazel's helpers find their libraries
 # only when unpacked inside the environment.
 bazel() {
-  local command=$1 options=()
+  local command=$1 options=() headers
   shift
   case $command in
     build | test | run | aquery | cquery | info)
       options=(--disk_cache="$cache/disk-cache" --test_env=RACEHIVE_TOOLCHAIN="$RACEHIVE_ENV"
         --test_env=RACEHIVE_CHECK_TOOLS="$checks_env/bin" --test_env=PATH="$(system_path)")
+      # The fuzzers, and code that lives in users' programs, have flags of their own.
+      if [[ " $* " != *" --config=fuzz "* ]]; then
+        headers=$(precompiled_headers) || exit
+        options+=("--per_file_copt=\\.cc\$,-agent/(runtime|sim)[/:],-testdata/@-include-pch,$headers")
+      fi
       ;;
   esac
   (
