@@ -70,7 +70,7 @@ void NoteReach(const Evidence& report, AgentState& state) {
 
 void AddReach(const AgentState& state, FetchTasksRequest& request) {
   for (const Reach& reach : state.reaches()) {
-    if (std::ranges::count(request.builds(), reach.build_id()) != 0) *request.add_reaches() = reach;
+    if (std::ranges::contains(request.builds(), reach.build_id())) *request.add_reaches() = reach;
   }
 }
 

@@ -96,7 +96,7 @@ std::optional<int> ProcessHandle::WaitStatus() const {
 
 bool IsCrash(int wait_status) {
   constexpr int kFaults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL, SIGTRAP};
-  return WIFSIGNALED(wait_status) && std::ranges::count(kFaults, WTERMSIG(wait_status)) > 0;
+  return WIFSIGNALED(wait_status) && std::ranges::contains(kFaults, WTERMSIG(wait_status));
 }
 
 absl::Duration OwnCpuTime() {

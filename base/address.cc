@@ -49,7 +49,7 @@ bool Address::IsLoopback() const {
 }
 
 std::string Address::ToString() const {
-  const bool v6 = host.find(':') != std::string::npos;
+  const bool v6 = host.contains(':');
   return absl::StrCat(v6 ? "[" : "", host, v6 ? "]:" : ":", port);
 }
 

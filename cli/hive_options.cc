@@ -47,7 +47,7 @@ absl::StatusOr<HiveAccess> ResolveHiveAccess(const HiveOptions& options) {
   access.tls = !options.ca_file.empty() || !(access.address.IsLoopback() || options.behind_proxy);
   if (!options.ca_file.empty()) {
     RH_ASSIGN_OR_RETURN(access.trusted_certificates, ReadFile(options.ca_file));
-    if (access.trusted_certificates.find("-----BEGIN CERTIFICATE-----") == std::string::npos) {
+    if (!access.trusted_certificates.contains("-----BEGIN CERTIFICATE-----")) {
       return absl::InvalidArgumentError(options.ca_file + " holds no certificate in PEM form");
     }
   }

@@ -19,7 +19,7 @@ namespace {
 bool IsStandardStream(const char* stream) {
   const char* const standard[] = {_ZSt4cout,  _ZSt4cerr,  _ZSt4clog,
                                   _ZSt5wcout, _ZSt5wcerr, _ZSt5wclog};
-  return std::ranges::count(standard, stream) != 0;
+  return std::ranges::contains(standard, stream);
 }
 
 // Letters and prefixes are left out, and a base of zero may turn out to be eight.

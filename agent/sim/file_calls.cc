@@ -39,8 +39,8 @@ auto Through(const Path& path, Call call) -> decltype(call("")) {
 
 Use UseOfMode(std::string_view mode) {
   mode = mode.substr(0, mode.find(','));
-  if (mode.starts_with('r')) return mode.find('+') != mode.npos ? Use::kChange : Use::kRead;
-  if (mode.find('x') != mode.npos) return Use::kCreate;
+  if (mode.starts_with('r')) return mode.contains('+') ? Use::kChange : Use::kRead;
+  if (mode.contains('x')) return Use::kCreate;
   return mode.starts_with('w') ? Use::kReplace : Use::kChangeOrCreate;
 }
 

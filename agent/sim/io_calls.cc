@@ -349,7 +349,7 @@ RH_INTERPOSE(int, connect, int descriptor, const sockaddr* address, socklen_t si
   const int result = RH_REAL(connect)(descriptor, real.get(), real.size());
   if (self == nullptr || (result != 0 && errno != EINPROGRESS)) return result;
   SendAtOnce(descriptor);
-  const bool own = std::ranges::count(own_addresses, HashAddress(address, size)) != 0;
+  const bool own = std::ranges::contains(own_addresses, HashAddress(address, size));
   own ? static_cast<void>(++own_connections) : NoteOutsider();
   return result;
 }

@@ -56,7 +56,7 @@ bool Strategy::Arrived(Thread& thread, std::span<Thread* const> live) {
   }
   thread.held = (considers || kind_ == kDirected) && ShouldHold(thread);
   if (kind_ == kPct) {
-    if (std::ranges::count(change_points_, steps_) == 0) return thread.held || thread.steps < 3;
+    if (!std::ranges::contains(change_points_, steps_)) return thread.held || thread.steps < 3;
     GiveWay(thread);
   } else if (!considers || !random_.OneIn(stickiness_)) {
     return thread.held || favourite_ != 0 || steps_ < kEagerSteps;

@@ -74,8 +74,8 @@ int RunMain(int count, char** words, char** environment) {
 }
 
 bool HasEnded(const void* number) {
-  return std::ranges::count(LiveThreads(), *static_cast<const uint32_t*>(number),
-                            &Thread::number) == 0;
+  return !std::ranges::contains(LiveThreads(), *static_cast<const uint32_t*>(number),
+                                &Thread::number);
 }
 
 // False if the thread still runs at the deadline.

@@ -31,7 +31,7 @@ constexpr absl::Duration kSaveInterval = absl::Minutes(1);
 std::vector<uint64_t> BuildsOf(const std::string& program) {
   const char* path = std::getenv("PATH");
   fs::path file = program;
-  if (program.find('/') == std::string::npos && path != nullptr) {
+  if (!program.contains('/') && path != nullptr) {
     for (const std::string_view folder : absl::StrSplit(path, ':')) {
       file = fs::path(folder) / program;
       if (access(file.c_str(), X_OK) == 0) break;

@@ -82,7 +82,7 @@ absl::StatusOr<analysis::SourceLine> ParseLine(std::string_view text, const fs::
 absl::Status PrintExplanations(const analysis::Options& options, const analysis::Result& result) {
   for (size_t i = 0; i < options.explain.size(); ++i) {
     const analysis::SourceLine& line = options.explain[i];
-    if (std::ranges::count(result.list.files(), line.file, &SourceFile::path) == 0) {
+    if (!std::ranges::contains(result.list.files(), line.file, &SourceFile::path)) {
       return absl::NotFoundError(
           absl::StrCat(line.file, " is not among the files that were analysed"));
     }

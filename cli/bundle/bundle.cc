@@ -65,7 +65,7 @@ bool IsOnEverySystem(const fs::path& library) {
   constexpr std::string_view kNames[] = {"libc",       "libdl", "libgcc_s", "libm",
                                          "libpthread", "librt", "libstdc++"};
   const std::string name = library.filename();
-  return std::ranges::count(kNames, name.substr(0, name.find('.'))) != 0;
+  return std::ranges::contains(kNames, name.substr(0, name.find('.')));
 }
 
 struct Libraries {

@@ -61,7 +61,7 @@ std::vector<std::string_view> Words(std::string_view text) {
 
 // The ids of "KIND ID [on ID...]", or none if the words are anything else.
 std::vector<std::string> ParseIds(const std::vector<std::string_view>& words) {
-  if (words.empty() || std::ranges::count(kRules, words[0], &Rule::entry) == 0) return {};
+  if (words.empty() || !std::ranges::contains(kRules, words[0], &Rule::entry)) return {};
   if (words[0] == kCandidateRule.entry ? words.size() != 2 : words.size() < 4 || words[2] != "on") {
     return {};
   }

@@ -98,7 +98,7 @@ Finding CandidateFinding(const CandidateReport& candidate) {
 }
 
 bool IsAskedFor(const Rule& rule, const OutputOptions& options) {
-  return std::ranges::count(options.fail_on, rule.id) != 0;
+  return std::ranges::contains(options.fail_on, rule.id);
 }
 
 }  // namespace

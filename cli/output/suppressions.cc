@@ -49,7 +49,7 @@ absl::Status Suppressions::Parse(std::string_view file, std::string_view text) {
     if (line.text.starts_with('#')) continue;
     const size_t colon = line.text.find(':');
     const std::string_view kind = absl::StripAsciiWhitespace(line.text.substr(0, colon));
-    if (colon != line.text.npos && std::ranges::count(kOtherKinds, kind) != 0) continue;
+    if (colon != line.text.npos && std::ranges::contains(kOtherKinds, kind)) continue;
     if (colon == line.text.npos || (kind != "race" && kind != "race_top")) {
       return line.Error("not a suppression; write race:PATTERN, in UTF-8");
     }

@@ -392,7 +392,7 @@ std::string DescribeOutcome(const Run& run, const Locator& locate) {
   if (run.timed_out || run.summary.ending != Ending::kNone) {
     std::vector<std::pair<uint32_t, const Event*>> threads(state.last.begin(), state.last.end());
     std::ranges::stable_partition(
-        threads, [&](const auto& entry) { return std::ranges::count(cycle, entry.first) != 0; });
+        threads, [&](const auto& entry) { return std::ranges::contains(cycle, entry.first); });
     for (const auto& [thread, event] : threads) {
       const Row row = narrator.Tell(*event);
       const bool blocked = event->result == Result::kBlocked;

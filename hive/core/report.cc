@@ -294,7 +294,7 @@ AccessReport Reporter::DescribeAccess(const AccessRecord& access) const {
   if (report.stack().empty()) *report.add_stack() = place;
   for (const Frame& frame : access.stack()) {
     const std::string_view module = symbolizer_.ModuleName(frame);
-    if (!module.empty() && std::ranges::count(report.modules(), module) == 0) {
+    if (!module.empty() && !std::ranges::contains(report.modules(), module)) {
       report.add_modules(module);
     }
   }

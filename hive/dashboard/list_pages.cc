@@ -96,7 +96,7 @@ absl::StatusOr<View> ComparePage(const Visit& visit) {
   if (!base_id.empty()) {
     RH_ASSIGN_OR_RETURN(const std::vector<Build> with_base, visit.Builds(base_id));
     base = Pick(with_base, base_id);
-    if (std::ranges::count(builds, base.key, &Build::key) == 0) builds.push_back(base);
+    if (!std::ranges::contains(builds, base.key, &Build::key)) builds.push_back(base);
   }
 
   Json changes;

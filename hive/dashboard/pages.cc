@@ -45,7 +45,7 @@ std::string Visit::Param(std::string_view name) const {
 absl::StatusOr<std::string> Visit::Choice(std::string_view name,
                                           const std::vector<std::string_view>& allowed) const {
   std::string value = Param(name);
-  if (value.empty() || std::ranges::count(allowed, value) != 0) return value;
+  if (value.empty() || std::ranges::contains(allowed, value)) return value;
   return absl::InvalidArgumentError(
       absl::StrCat(name, " must be one of ", absl::StrJoin(allowed, ", ")));
 }

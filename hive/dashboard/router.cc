@@ -141,7 +141,7 @@ absl::StatusOr<HttpResponse> Router::Dispatch(const HttpRequest& request, Json& 
                         .headers = {{"Cache-Control", "max-age=31536000, immutable"}},
                         .body = std::string(*asset->contents)};
   }
-  const auto has_nul = [](std::string_view text) { return text.find('\0') != text.npos; };
+  const auto has_nul = [](std::string_view text) { return text.contains('\0'); };
   if (has_nul(request.path) ||
       std::ranges::any_of(request.params, has_nul, &HttpFields::value_type::second)) {
     return absl::InvalidArgumentError("the request holds a NUL byte");

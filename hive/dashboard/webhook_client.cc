@@ -37,7 +37,7 @@ std::string_view OriginOf(std::string_view url) {
 absl::Status CheckWebhookUrl(std::string_view url) {
   if ((url.starts_with("http://") || url.starts_with("https://")) && url.size() <= kMaxUrlBytes &&
       std::ranges::all_of(url, absl::ascii_isgraph) && !OriginOf(url).ends_with('/') &&
-      OriginOf(url).find('@') == std::string_view::npos) {
+      !OriginOf(url).contains('@')) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(

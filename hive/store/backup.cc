@@ -30,7 +30,7 @@ absl::Status RunTool(const std::vector<std::string>& command, const std::string&
   RH_ASSIGN_OR_RETURN(const ProcessResult result, RunProcess(command, options));
   if (result.exit_status == 0) return absl::OkStatus();
   const std::string_view errors = result.errors;
-  if (errors.find("already exists") != std::string_view::npos) {
+  if (errors.contains("already exists")) {
     return absl::FailedPreconditionError("the database holds a hive already; restore to a new one");
   }
   return absl::FailedPreconditionError(errors.substr(0, errors.find('\n')));

@@ -42,7 +42,7 @@ bool IsAnyOf(const Arg& argument, Ids... ids) {
 bool IsLauncher(const std::string& word) {
   constexpr std::array kLaunchers = {"ccache", "sccache", "buildcache", "distcc", "icecc", "env"};
   const bool is_assignment = word.find('=') < word.find('/') && !word.starts_with('-');
-  return is_assignment || std::ranges::count(kLaunchers, fs::path(word).filename().native()) > 0;
+  return is_assignment || std::ranges::contains(kLaunchers, fs::path(word).filename().native());
 }
 
 std::string_view LanguageOf(const fs::path& input, bool cxx_driver) {
@@ -52,7 +52,7 @@ std::string_view LanguageOf(const fs::path& input, bool cxx_driver) {
   if (extension == ".c") return cxx_driver ? "c++" : "c";
   if (extension == ".i") return cxx_driver ? "c++-cpp-output" : "cpp-output";
   if (extension == ".ii") return "c++-cpp-output";
-  if (std::ranges::count(kCxx, extension) > 0) return "c++";
+  if (std::ranges::contains(kCxx, extension)) return "c++";
   if (extension == ".h") return cxx_driver ? "c++-header" : "c-header";
   if (std::ranges::contains(kCxxHeaders, extension)) return "c++-header";
   return extension == ".s" || extension == ".S" ? "assembler" : "";
@@ -64,8 +64,7 @@ bool IsSourceLanguage(std::string_view language) {
 
 // GCC ignores the standard of the other language, and Clang refuses it.
 bool IsStandardOfOtherLanguage(std::string_view word, const SourceInput& source) {
-  return word.starts_with("-std=") &&
-         (word.find("++") != std::string_view::npos) != source.language.starts_with("c++");
+  return word.starts_with("-std=") && word.contains("++") != source.language.starts_with("c++");
 }
 
 Words Render(const Arg& argument, const ArgList& all) {

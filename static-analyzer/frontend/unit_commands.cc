@@ -138,7 +138,7 @@ absl::StatusOr<std::vector<UnitCommand>> CommandsForSources(const std::vector<st
     std::vector<std::string> words = {"cc", source};
     words.insert(words.end(), flags.begin(), flags.end());
     RH_ASSIGN_OR_RETURN(const CompileCommand command, ParseCompileCommand(words, folder));
-    if (std::ranges::count(command.sources, source, &SourceInput::path) == 0) {
+    if (!std::ranges::contains(command.sources, source, &SourceInput::path)) {
       return absl::InvalidArgumentError(absl::StrCat(source, ": not a C or C++ source file"));
     }
     AddSources(command, folder, units);

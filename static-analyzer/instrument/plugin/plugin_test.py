@@ -278,7 +278,9 @@ class HookTest(PluginTest):
         source = """
             #include <atomic>
             std::atomic<int> a;
-            int main() { WATCH(a); __racehive_tracking = 1; a.fetch_add(1, std::memory_order_relaxed); }"""
+            int main() {
+              WATCH(a); __racehive_tracking = 1; a.fetch_add(1, std::memory_order_relaxed);
+            }"""
         self.assertEqual(self.events(source, arm="never"), [])
         self.assertEqual(self.events(source), ["atomic-write a+0 4", "before-store a+0 0"])
 

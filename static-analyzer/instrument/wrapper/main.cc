@@ -62,7 +62,7 @@ bool IsChildOfCcache() {
 
 void AddLinkFlags(const CompileCommand& command, Words& clang) {
   // libtool links with -nostdlib and names the C library itself, ahead of the runtime.
-  const bool names_libc = std::ranges::count(clang, "-lc") > 0;
+  const bool names_libc = std::ranges::contains(clang, "-lc");
   clang.insert(clang.end(), {"-xnone", layout::Runtime(), "-Wl,--build-id,--eh-frame-hdr"});
   // A library that is loaded later checks these to see that the program has hooks.
   clang.emplace_back("-Wl,--export-dynamic-symbol=__racehive_unit_*");
@@ -106,7 +106,7 @@ absl::StatusOr<int> Compile(Words words) {
   }
   // ccache cannot see the candidates, so it would return objects with stale probes. When its own
   // run of the preprocessor fails, it steps aside and calls the compiler.
-  if (std::ranges::count(words, "-E") > 0 && IsChildOfCcache()) return EXIT_FAILURE;
+  if (std::ranges::contains(words, "-E") && IsChildOfCcache()) return EXIT_FAILURE;
   if (makes_product && IsChildOfCcache()) {
     return absl::FailedPreconditionError(
         "ccache's depend mode would keep objects with stale probes; set CCACHE_NODEPEND=1");
@@ -132,7 +132,7 @@ absl::StatusOr<int> Compile(Words words) {
     // Without an analysis, no function trusts its callers.
     checks_link = command.mode == Mode::kLink && fs::path(candidates).is_absolute();
   }
-  if (command.mode == Mode::kLink && std::ranges::count(clang, "-fopenmp") > 0) {
+  if (command.mode == Mode::kLink && std::ranges::contains(clang, "-fopenmp")) {
     // Clang needs LLVM's OpenMP library, and the system has GCC's.
     const std::string openmp = layout::Executable("openmp");
     clang.insert(clang.end(), {"-L", openmp, "-Xlinker", "-rpath", "-Xlinker", openmp});
